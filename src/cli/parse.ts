@@ -1,0 +1,111 @@
+import { Command, CommanderError } from 'commander';
+import type { CommandDefinition } from '../commands/shared/command.ts';
+import { addGlobalOptions, type GlobalFlags } from '../commands/shared/global-options.ts';
+import { toolVersion } from '../install/package.ts';
+import { usageError } from '../report/errors.ts';
+import { COMMAND_GROUPS, COMMANDS, type CommandEntry, loadDefinition } from './command-table.ts';
+
+export const PROGRAM_NAME = 'ascend-rt';
+
+export interface Invocation {
+  command: string;
+  definition: CommandDefinition<unknown>;
+  flags: Record<string, unknown>;
+  args: string[];
+  globalFlags: GlobalFlags;
+}
+
+const OVERVIEW = `
+Examples:
+  ${PROGRAM_NAME} check --expect-devices 8
+  ${PROGRAM_NAME} bench allreduce --ranks 8
+  ${PROGRAM_NAME} devices --sim        (no hardware needed)
+
+Exit status: 0 pass, 1 fault, 2 usage, 3 environment, 4 busy, 5 slow, 70 internal.`;
+
+function lastWord(name: string): string {
+  return name.slice(name.lastIndexOf(' ') + 1);
+}
+
+function isNamed(entry: CommandEntry, words: string[]): boolean {
+  const [first = ''] = entry.name.split(' ');
+  const spellings = [lastWord(entry.name), ...(entry.aliases ?? [])];
+  const spelledOut = words.includes(first) && spellings.some((spelling) => words.includes(spelling));
+  return spelledOut || words.includes(entry.shortcut ?? entry.name);
+}
+
+/** The command that a line's words name, for the report of a line that did not parse. */
+export function guessCommand(argv: string[]): string {
+  return COMMANDS.findLast((entry) => isNamed(entry, ownWords(argv)))?.name ?? '';
+}
+
+export function ownWords(argv: string[]): string[] {
+  return argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
+}
+
+function parentOf(program: Command, name: string): Command {
+  if (!name.includes(' ')) return program;
+  const [group = ''] = name.split(' ');
+  const existing = program.commands.find((command) => command.name() === group);
+  return existing ?? program.command(group).description(COMMAND_GROUPS[group] ?? '');
+}
+
+/** A command and its shortcut. */
+function declare(program: Command, { name, summary, aliases = [], shortcut }: CommandEntry): Command[] {
+  const commands = [parentOf(program, name).command(lastWord(name)).aliases(aliases).summary(summary)];
+  if (shortcut) commands.push(program.command(shortcut).summary(`The same as ${name}`));
+  return commands.map((command) => command.description(`${summary}.`));
+}
+
+function newProgram(): Command {
+  const program = new Command(PROGRAM_NAME)
+    .description('Does this Ascend machine work, is it as fast as it should be, and if not, which part is to blame?')
+    .version(toolVersion, '--version')
+    .addHelpText('after', OVERVIEW)
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+  addGlobalOptions(program);
+  return program;
+}
+
+function toUsageError(error: CommanderError, argv: string[]): Error {
+  const help = [PROGRAM_NAME, guessCommand(argv), '--help'].filter(Boolean).join(' ');
+  if (error.code === 'commander.help') return usageError('no command given', 'Choose one from the list above.');
+  return usageError(error.message.replace(/^error: /, '').replace('\n', ' '), `See ${help}.`);
+}
+
+/** Reads a command line; `undefined` when it only asked for help or the version, which are then printed. */
+export async function parseCommandLine(argv: string[]): Promise<Invocation | undefined> {
+  const program = newProgram();
+  let invocation: Invocation | undefined;
+  for (const entry of COMMANDS) {
+    const commands = declare(program, entry);
+    if (!isNamed(entry, ownWords(argv))) continue;
+    const definition = await loadDefinition(entry);
+    const examples = definition.examples(entry.name).map((example) => `  ${PROGRAM_NAME} ${example}`);
+    for (const command of commands) {
+      definition.configure(command, entry.name);
+      command.addHelpText('after', `\nExamples:\n${examples.join('\n')}`).action(() => {
+        const globalFlags = program.opts();
+        invocation = { command: entry.name, definition, flags: command.opts(), args: command.args, globalFlags };
+      });
+    }
+  }
+  try {
+    program.parse(argv, { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode !== 0) throw toUsageError(error, argv);
+  }
+  return invocation;
+}
+
+/** The command after `--`, with or without our own name in front; `undefined` when it is another program. */
+export async function parseWrapped(args: string[]): Promise<Invocation | undefined> {
+  const ownName = args.slice(0, 2).findIndex((word) => word.split('/').at(-1) === PROGRAM_NAME);
+  const words = args.slice(ownName + 1);
+  const [first = ''] = words;
+  const isOurs = COMMANDS.some(({ name, shortcut }) => first === name.split(' ')[0] || first === shortcut);
+  return isOurs || ownName >= 0 || first.startsWith('--') ? parseCommandLine(words) : undefined;
+}

@@ -1,0 +1,62 @@
+import { requireWritable, writeFileAtomically } from '../formats/atomic-file.ts';
+import { type Format, formatOfFile, type Renderer, renderReport } from '../render/formats.ts';
+import { fileProblem, findingsOf } from '../report/errors.ts';
+import { errorFinding, type Finding } from '../report/findings.ts';
+import type { Report } from '../report/report.ts';
+import { PLAIN, renderOptionsFor, write } from './terminal.ts';
+
+/** Sends a report where the user asked for it. */
+export class Publisher {
+  format: Format | undefined;
+  color = true;
+  tableReplacement: Renderer | undefined;
+  /** The reader of stdout has gone, as `head` does. */
+  pipeClosed = false;
+  private files: { path: string; format: Format }[] = [];
+
+  setFiles(paths: string[]): void {
+    this.files = paths.map((path) => {
+      requireWritable(path);
+      return { path, format: formatOfFile(path) };
+    });
+  }
+
+  /** Returns what went wrong; one file that fails does not cost the others. */
+  async writeFiles(report: Report): Promise<Finding[]> {
+    const problems: Finding[] = [];
+    for (const { path, format } of this.files) {
+      try {
+        writeFileAtomically(path, await renderReport(format, report, PLAIN));
+      } catch (error) {
+        problems.push(...findingsOf(error));
+      }
+    }
+    return problems;
+  }
+
+  async print(report: Report): Promise<Finding[]> {
+    const replacement = this.format === undefined ? this.tableReplacement : undefined;
+    const format = this.format ?? 'table';
+    const isPlainTable = format === 'table' && !replacement;
+    // A run that never got to measure has no table: its few lines are an error message.
+    const failedToStart = report.results.length === 0 && report.status !== 'pass' && report.command !== 'doctor';
+    if (!isPlainTable || failedToStart) await this.complain(report, report.findings, failedToStart || !!replacement);
+    if (format === 'table' && failedToStart) return [];
+    const options = renderOptionsFor(process.stdout, this.color);
+    const text = await (replacement ? replacement(report, options) : renderReport(format, report, options));
+    const error = await write(process.stdout, text);
+    this.pipeClosed ||= error?.code === 'EPIPE';
+    if (!error || this.pipeClosed) return [];
+    return [errorFinding('environment', 'output-failed', `cannot write to stdout: ${fileProblem(error)}`)];
+  }
+
+  /** Writes findings to stderr, so that a log shows why a run failed even when stdout went to a file. */
+  async complain(report: Report, findings: Finding[], withWarnings = true): Promise<void> {
+    const shown = findings.filter(({ severity }) => severity === 'error' || (withWarnings && severity === 'warning'));
+    if (shown.length === 0) return;
+    const { findingLines } = await import('../render/findings-text.ts');
+    const options = renderOptionsFor(process.stderr, this.color);
+    const lines = shown.flatMap((finding) => findingLines(finding, report, options));
+    await write(process.stderr, `${lines.join('\n')}\n`);
+  }
+}

@@ -1,0 +1,141 @@
+import { constants } from 'node:os';
+import { EXIT_CODES } from '../catalog/statuses.ts';
+import type { Context } from '../commands/shared/command.ts';
+import type { GlobalOptions } from '../commands/shared/global-options.ts';
+import { toolVersion } from '../install/package.ts';
+import { findingsOf, ToolError } from '../report/errors.ts';
+import { errorFinding, type Finding, statusOf } from '../report/findings.ts';
+import { type Report, SCHEMA_VERSION } from '../report/report.ts';
+import { formatDuration } from '../report/units.ts';
+import type { Publisher } from './publisher.ts';
+import { showProgress } from './terminal.ts';
+
+const SIGNAL_EXIT_BASE = 128;
+
+/** One run of the CLI: its report, and every way in which it can end. */
+export class Run {
+  private readonly report: Report;
+  private readonly stopper = new AbortController();
+  private readonly cleanUps: (() => void | Promise<void>)[] = [];
+  private readonly reportListeners: Parameters<Context['afterReport']>[0][] = [];
+  private savedReport: Report | undefined;
+  private forcedExitCode: number | undefined;
+  private wantsReport = true;
+  private snapshots = 0;
+  private debug = false;
+
+  constructor(
+    command: string,
+    private readonly publisher: Publisher,
+  ) {
+    this.report = {
+      schemaVersion: SCHEMA_VERSION,
+      command,
+      status: 'pass',
+      simulated: false,
+      startedAt: new Date().toISOString(),
+      durationMs: 0,
+      environment: { tool: `ascend-rt ${toolVersion}`, nodes: [] },
+      options: {},
+      results: [],
+      findings: [],
+    };
+  }
+
+  contextFor(command: string, global: GlobalOptions): Context {
+    this.debug = global.debug;
+    const { signal } = this.stopper;
+    return {
+      command,
+      global,
+      signal,
+      report: this.report,
+      progress: (text) => (global.debug || signal.aborted ? undefined : showProgress(text)),
+      defer: (cleanUp) => this.cleanUps.push(cleanUp),
+      afterReport: (listener) => this.reportListeners.push(listener),
+      emitSnapshot: () => this.emitSnapshot(),
+      replaceTable: (render) => {
+        this.publisher.tableReplacement = render;
+      },
+      showSaved: (report) => {
+        this.savedReport = report;
+      },
+      endWithoutReport: (exitCode) => this.endWithoutReport(exitCode),
+    };
+  }
+
+  endWithoutReport(exitCode: number): void {
+    this.forcedExitCode ??= exitCode;
+    this.wantsReport = false;
+    this.stopper.abort();
+  }
+
+  stopOnSignals(): void {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+      process.on(signal, () => {
+        const exitCode = SIGNAL_EXIT_BASE + constants.signals[signal];
+        this.forcedExitCode ??= exitCode;
+        this.stopper.abort(new ToolError(errorFinding('interrupted', 'interrupted', `stopped by ${signal}`)));
+      });
+    }
+  }
+
+  stopAfter(deadlineMs: number): void {
+    const message = `the run passed its --deadline of ${formatDuration(deadlineMs)}`;
+    const finding = errorFinding('busy', 'deadline-passed', message, 'Allow more time, or ask for less work.');
+    setTimeout(() => this.stopper.abort(new ToolError(finding)), deadlineMs - performance.now()).unref();
+  }
+
+  /** Runs the command until it ends or is stopped, then cleans up and publishes. Returns the exit code. */
+  async execute(command: () => Promise<void>): Promise<number> {
+    const { signal } = this.stopper;
+    const stopped = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+    process.on('uncaughtException', (error) => this.stopper.abort(error));
+    await this.recordFailureOf(() => Promise.race([stopped, command()]));
+    for (const cleanUp of this.cleanUps.reverse()) await this.recordFailureOf(cleanUp);
+    showProgress('');
+    if (this.wantsReport) await this.publish();
+    const exitCode = this.forcedExitCode ?? EXIT_CODES[statusOf(this.report.findings)];
+    for (const listener of this.reportListeners) await listener(exitCode, this.report);
+    return exitCode;
+  }
+
+  private async recordFailureOf(step: () => void | Promise<void>): Promise<void> {
+    try {
+      await step();
+    } catch (error) {
+      if (!this.wantsReport) return;
+      if (this.debug && !(error instanceof ToolError)) console.error(error);
+      this.report.findings.push(...findingsOf(error));
+    }
+  }
+
+  private settle(): Report {
+    this.report.status = statusOf(this.report.findings);
+    this.report.durationMs = Date.now() - Date.parse(this.report.startedAt);
+    return this.savedReport ?? this.report;
+  }
+
+  private async publish(): Promise<void> {
+    const problems: Finding[] = [];
+    // A watch has already printed all that it had, and Ctrl-C is how it is meant to end.
+    const onlyWatched = this.snapshots > 0 && this.report.findings.every(({ status }) => status === 'interrupted');
+    if (!onlyWatched) {
+      this.report.findings.push(...(await this.publisher.writeFiles(this.settle())));
+      if (this.savedReport) problems.push(...this.report.findings);
+      problems.push(...(await this.publisher.print(this.settle())));
+    }
+    await this.publisher.complain(this.report, problems);
+    this.report.findings.push(...problems);
+  }
+
+  private async emitSnapshot(): Promise<void> {
+    showProgress('');
+    this.snapshots++;
+    const snapshot = this.settle();
+    const [problem] = [...(await this.publisher.writeFiles(snapshot)), ...(await this.publisher.print(snapshot))];
+    Object.assign(this.report, { results: [], findings: [], startedAt: new Date().toISOString() });
+    if (problem) throw new ToolError(problem);
+    if (this.publisher.pipeClosed) this.endWithoutReport(0);
+  }
+}

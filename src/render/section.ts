@@ -1,0 +1,35 @@
+import type { Report, Row, RowOf } from '../report/report.ts';
+
+/** Text, or text with a share (0 to 1) that a format may draw as a bar or a shade, or with a tone to colour. */
+export type Cell = string | { text: string; bar?: number; shade?: number; tone?: 'good' | 'bad' | 'warn' | 'dim' };
+
+export interface Column {
+  header: string;
+  align?: 'left' | 'right';
+  /** Prose, which a terminal may wrap. */
+  wrap?: boolean;
+  /** A terminal too narrow for every column drops these, last first. */
+  optional?: boolean;
+}
+
+/** Rows as people read them. The terminal, Markdown and HTML all draw this, and each escapes its text. */
+export interface Section {
+  title: string;
+  columns: Column[];
+  rows: Cell[][];
+  /** Lines under the table. A section may be all notes. */
+  notes?: string[];
+}
+
+/** Each file in `views/` is named for a kind of row and exports one of these as `view`. */
+export type View<Kind extends Row['kind']> = (rows: RowOf<Kind>[], report: Report) => Section[];
+
+export function cellText(cell: Cell): string {
+  return typeof cell === 'string' ? cell : cell.text;
+}
+
+export const UNKNOWN = '-';
+
+export function fixed(value: number | null | undefined, decimals: number): string {
+  return value === null || value === undefined ? UNKNOWN : value.toFixed(decimals);
+}

@@ -1,0 +1,61 @@
+import type { Status } from '../catalog/statuses.ts';
+import type { Finding } from './findings.ts';
+import type { CollectiveRows } from './rows/collective.ts';
+import type { ComparisonRows } from './rows/comparison.ts';
+import type { CopyRows } from './rows/copy.ts';
+import type { DeviceRows } from './rows/device.ts';
+import type { ExplanationRows } from './rows/explanation.ts';
+import type { MemoryRows } from './rows/memory.ts';
+import type { PluginRows } from './rows/plugin.ts';
+import type { PredictionRows } from './rows/prediction.ts';
+import type { ProfileRows } from './rows/profile.ts';
+import type { TestRow } from './rows/test.ts';
+
+export const SCHEMA_VERSION = 1;
+
+export type Row =
+  | CollectiveRows
+  | ComparisonRows
+  | CopyRows
+  | DeviceRows
+  | ExplanationRows
+  | MemoryRows
+  | PluginRows
+  | PredictionRows
+  | ProfileRows
+  | TestRow;
+export type RowOf<Kind extends Row['kind']> = Extract<Row, { kind: Kind }>;
+
+/** What one node was running on. An unreadable value is `null`. */
+export interface NodeEnvironment {
+  node: number;
+  host: string | null;
+  arch: string | null;
+  /** `ascend`, or a plugin's device type. */
+  backend: string | null;
+  soc: string | null;
+  cannVersion: string | null;
+  driverVersion: string | null;
+  /** The `HCCL_*` and `ASCEND_*` variables. */
+  settings: Record<string, string>;
+}
+
+/** What every command of ascend-rt yields. */
+export interface Report {
+  schemaVersion: typeof SCHEMA_VERSION;
+  command: string;
+  status: Status;
+  /** Said by the loaded library itself, not by a flag. */
+  simulated: boolean;
+  startedAt: string;
+  durationMs: number;
+  environment: { tool: string; nodes: NodeEnvironment[] };
+  /** As resolved: enough to repeat the run. */
+  options: Record<string, unknown>;
+  results: Row[];
+  findings: Finding[];
+}
+
+export function rowsOf<Kind extends Row['kind']>(rows: readonly Row[], kind: Kind): RowOf<Kind>[] {
+  return rows.filter((row): row is RowOf<Kind> => row.kind === kind);
+}
