@@ -1,0 +1,61 @@
+import { readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { MIB } from '../report/units.ts';
+
+/** A machine as files and variables. Every absolute path is read below `root`, so a tree can stand in for it. */
+export interface Host {
+  root: string;
+  env: NodeJS.ProcessEnv;
+}
+
+/** Far above any version file or table that is read here; a password file of 100,000 users fits. */
+const MAX_SYSTEM_FILE_BYTES = 16 * MIB;
+
+export function currentHost(): Host {
+  return { root: resolve(process.env.ASCEND_RT_ROOT || '/'), env: process.env };
+}
+
+export function isInside(path: string, directory: string): boolean {
+  return directory === '/' || path === directory || path.startsWith(`${directory}/`);
+}
+
+/** Where a path of the host's is to be found. One that is already below the root stays as it is. */
+export function below({ root }: Host, path: string): string {
+  const absolute = resolve(path);
+  const alreadyBelow = isInside(absolute, root) || isInside(absolute, realPath(root) ?? root);
+  return alreadyBelow ? absolute : join(root, absolute);
+}
+
+/** The path as a user of that host would type it: the reverse of `below`. */
+export function asOnHost({ root }: Host, path: string): string {
+  const prefix = [root, realPath(root) ?? root].find((candidate) => candidate !== '/' && isInside(path, candidate));
+  return prefix === undefined ? path : path.slice(prefix.length) || '/';
+}
+
+/** On a broken machine any read may fail, and what cannot be read counts as absent. */
+function orNull<Value>(read: () => Value): Value | null {
+  try {
+    return read();
+  } catch {
+    return null;
+  }
+}
+
+export function statOf(path: string): Stats | null {
+  return orNull(() => statSync(path, { throwIfNoEntry: false })) ?? null;
+}
+
+export function realPath(path: string): string | null {
+  return orNull(() => realpathSync.native(path));
+}
+
+export function listFolder(path: string): string[] {
+  return orNull(() => readdirSync(path)) ?? [];
+}
+
+/** `null` for anything but a readable file: Docker makes a folder when asked to mount a file that is not there. */
+export function readSystemFile(path: string): string | null {
+  const stats = statOf(path);
+  if (!stats?.isFile() || stats.size > MAX_SYSTEM_FILE_BYTES) return null;
+  return orNull(() => new TextDecoder().decode(readFileSync(path)));
+}

@@ -1,0 +1,74 @@
+import { join } from 'node:path';
+import { environmentError } from '../report/errors.ts';
+import { type Component, cannAt, cannSearchPlaces } from './cann.ts';
+import { driverAt, driverSearchPlaces } from './driver.ts';
+import { type Host, isInside, realPath } from './host.ts';
+import { ACL_LIBRARIES, DRIVER_LIBRARIES, holdsAnyOf, isStubDirectory, libraryPathOf } from './library-path.ts';
+
+export { currentHost, type Host } from './host.ts';
+
+export interface Install {
+  cann: Component | null;
+  driver: Component | null;
+  /** Where CANN was looked for, in order. */
+  searched: string[];
+}
+
+/** The first that is really below the root; an absolute link could lead out of a look-alike tree. */
+function firstFound(host: Host, places: string[], read: (place: string) => Component | null): Component | null {
+  const root = realPath(host.root) ?? host.root;
+  for (const place of places) {
+    const component = read(place);
+    if (component && isInside(component.directory, root)) return component;
+  }
+  return null;
+}
+
+/** With `cannDirectory` no other CANN is considered. An absent install is `null`, not an error. */
+export function locateInstall(host: Host, cannDirectory?: string): Install {
+  const places = cannSearchPlaces(host, cannDirectory);
+  const homes = places.flatMap((place) => place.homes);
+  return {
+    cann: firstFound(host, homes, cannAt),
+    driver: firstFound(host, driverSearchPlaces(host), (place) => driverAt(host, place)),
+    searched: places.map(({ place }) => place),
+  };
+}
+
+export function requireCann(install: Install): Component {
+  if (install.cann) return install.cann;
+  throw environmentError(
+    'no-cann',
+    `found no CANN install; looked in ${install.searched.join(', ')}`,
+    'Install CANN, or name its folder with --cann DIR. To try the tool without hardware, add --sim.',
+  );
+}
+
+/** Whether a folder on the user's library path would mix stubs, or a second install, into the chosen one. */
+function wouldInterfere(folder: string, install: Install): boolean {
+  const competing = [...(install.cann ? ACL_LIBRARIES : []), ...(install.driver ? DRIVER_LIBRARIES : [])];
+  return isStubDirectory(folder) || holdsAnyOf(folder, competing);
+}
+
+/** What `set_env.sh` exports that the libraries read. */
+function cannVariables({ directory }: Component): Record<string, string> {
+  return {
+    ASCEND_HOME_PATH: directory,
+    ASCEND_TOOLKIT_HOME: directory,
+    ASCEND_AICPU_PATH: directory,
+    ASCEND_OPP_PATH: join(directory, 'opp'),
+  };
+}
+
+/**
+ * The variables to lay over the user's own for a process that loads the install. They must be set before it starts,
+ * because the runtime opens its parts by bare name and the loader reads the library path only once.
+ */
+export function workerEnvironment(host: Host, install: Install): Record<string, string> {
+  const chosen = [install.cann, install.driver].flatMap((component) => component?.libraryDirectories ?? []);
+  const inherited = libraryPathOf(host).filter((folder) => !wouldInterfere(folder, install));
+  return {
+    ...(install.cann && cannVariables(install.cann)),
+    LD_LIBRARY_PATH: [...new Set([...chosen, ...inherited])].join(':'),
+  };
+}
