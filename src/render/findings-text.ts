@@ -1,13 +1,45 @@
-import { describeSuspect, type Finding } from '../report/findings.ts';
+import type { Finding, Severity } from '../report/findings.ts';
 import type { Report } from '../report/report.ts';
 import { printable } from '../report/text.ts';
 import type { RenderOptions } from './formats.ts';
+import type { Tone } from './section.ts';
+import { isLineToType, suspectText } from './summary.ts';
+import { chalkFor, toned } from './terminal/paint.ts';
+import { wrapProse } from './terminal/wrap.ts';
 
-export function findingLines(finding: Finding, report: Report, _options: RenderOptions): string[] {
+const INDENT = '  ';
+const TONES: Record<Severity, Tone> = { error: 'bad', warning: 'warn', info: 'dim' };
+
+function adviceLines(advice: string, columns: number): string[] {
+  return printable(advice)
+    .split('\n')
+    .flatMap((line) => (isLineToType(line) ? line : wrapProse(line, columns - INDENT.length)));
+}
+
+/** Text after a coloured label, with every line but the first indented. */
+export function labelledLines(label: string, tone: Tone, text: string, options: RenderOptions): string[] {
+  const [first = '', ...rest] = printable(`${label}: ${text}`)
+    .split('\n')
+    .flatMap((line) => wrapProse(line, options.columns - INDENT.length));
+  const painted = chalkFor(options).bold(toned(label, tone, options));
+  return [painted + first.slice(label.length), ...rest.map((line) => INDENT + line)];
+}
+
+export function wrappedFindingLines(finding: Finding, report: Report, options: RenderOptions): string[] {
   const { severity, message, advice, suspects } = finding;
-  const showNode = report.environment.nodes.length > 1;
-  const lines = [`${severity}: ${message}`];
-  for (const suspect of suspects) lines.push(`  suspect: ${describeSuspect(suspect, showNode)}`);
-  if (advice) lines.push(`  ${advice}`);
-  return lines.map(printable);
+  const blamed = suspects.map((suspect) => chalkFor(options).bold(printable(suspectText(suspect, report))));
+  const details = [
+    ...blamed.map((text) => `suspect: ${text}`),
+    ...(advice ? adviceLines(advice, options.columns) : []),
+  ];
+  return [
+    ...labelledLines(severity, TONES[severity], message, options),
+    ...details.map((line) => (INDENT + line).trimEnd()),
+  ];
+}
+
+/** A finding as a complaint on stderr. In a log it stays on one line, where grep finds it. */
+export function findingLines(finding: Finding, report: Report, options: RenderOptions): string[] {
+  const columns = options.terminal ? options.columns : Number.POSITIVE_INFINITY;
+  return wrappedFindingLines(finding, report, { ...options, columns });
 }

@@ -19,6 +19,7 @@ interface FormatFacts {
 const FORMATS = {
   table: { extensions: ['.txt'], load: () => import('./table.ts') },
   json: { extensions: ['.json'], load: () => import('./json.ts') },
+  jsonl: { extensions: ['.jsonl', '.ndjson'], load: () => import('./jsonl.ts') },
 } satisfies Record<string, FormatFacts>;
 
 export type Format = keyof typeof FORMATS;

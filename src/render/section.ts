@@ -1,7 +1,16 @@
 import type { Report, Row, RowOf } from '../report/report.ts';
 
-/** Text, or text with a share (0 to 1) that a format may draw as a bar or a shade, or with a tone to colour. */
-export type Cell = string | { text: string; bar?: number; shade?: number; tone?: 'good' | 'bad' | 'warn' | 'dim' };
+export type Tone = 'good' | 'bad' | 'warn' | 'dim';
+
+/** Text with a share (0 to 1) that a format may draw as a bar or a shade, or with a tone to colour. */
+export interface StyledCell {
+  text: string;
+  bar?: number;
+  shade?: number;
+  tone?: Tone;
+}
+
+export type Cell = string | StyledCell;
 
 export interface Column {
   header: string;
@@ -26,6 +35,10 @@ export type View<Kind extends Row['kind']> = (rows: RowOf<Kind>[], report: Repor
 
 export function cellText(cell: Cell): string {
   return typeof cell === 'string' ? cell : cell.text;
+}
+
+export function styled(cell: Cell): StyledCell {
+  return typeof cell === 'string' ? { text: cell } : cell;
 }
 
 export const UNKNOWN = '-';

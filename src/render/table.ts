@@ -1,16 +1,43 @@
+import type { Report } from '../report/report.ts';
 import { printable } from '../report/text.ts';
-import { findingLines } from './findings-text.ts';
-import type { Renderer } from './formats.ts';
-import { cellText, type Section } from './section.ts';
+import { labelledLines, wrappedFindingLines } from './findings-text.ts';
+import type { Renderer, RenderOptions } from './formats.ts';
+import type { Section } from './section.ts';
 import { sectionsOf } from './sections.ts';
+import { machineLines, SIMULATED_NOTE, titleOf, verdictOf } from './summary.ts';
+import { gridLines } from './terminal/grid.ts';
+import { chalkFor } from './terminal/paint.ts';
+import { wrapProse } from './terminal/wrap.ts';
 
-function sectionLines({ title, columns, rows, notes = [] }: Section): string[] {
-  const cells = [columns.map((column) => column.header), ...rows.map((row) => row.map(cellText))];
-  return [title, ...cells.map((row) => row.join('\t')), ...notes, ''].map(printable);
+/** An indented line is a quotation or something to type, and is left as it is. */
+function proseLines(texts: string[], { columns }: RenderOptions): string[] {
+  const lines = texts.flatMap((text) => printable(text).split('\n'));
+  return lines.flatMap((line) => (line.startsWith(' ') ? line : wrapProse(line, columns)));
+}
+
+function headerLines(report: Report, options: RenderOptions): string[] {
+  const title = chalkFor(options).bold(printable(titleOf(report)));
+  const mark = report.simulated ? labelledLines('SIMULATED', 'warn', SIMULATED_NOTE, options) : [];
+  return [title, ...proseLines(machineLines(report), options), ...mark];
+}
+
+function sectionLines(section: Section, options: RenderOptions): string[] {
+  const title = proseLines(section.title ? [section.title] : [], options).map((line) => chalkFor(options).bold(line));
+  return [...title, ...gridLines(section, options), ...proseLines(section.notes ?? [], options)];
+}
+
+function verdictLines(report: Report, options: RenderOptions): string[] {
+  const { word, tone, detail } = verdictOf(report);
+  return labelledLines(report.simulated ? `${word} (simulated)` : word, tone, detail, options);
 }
 
 export const render: Renderer = async (report, options) => {
-  const sections = (await sectionsOf(report)).flatMap(sectionLines);
-  const findings = report.findings.flatMap((finding) => findingLines(finding, report, options));
-  return `${[...sections, ...findings, `${report.status}${report.simulated ? ' (simulated)' : ''}`].join('\n')}\n`;
+  const paragraphs = [
+    headerLines(report, options),
+    ...(await sectionsOf(report)).map((section) => sectionLines(section, options)),
+    ...report.findings.map((finding) => wrappedFindingLines(finding, report, options)),
+    verdictLines(report, options),
+  ];
+  const written = paragraphs.filter((lines) => lines.length > 0).map((lines) => lines.join('\n'));
+  return `${written.join('\n\n')}\n`;
 };

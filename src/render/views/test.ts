@@ -1,7 +1,7 @@
 import type { Outcome } from '../../report/rows/test.ts';
-import type { View } from '../section.ts';
+import type { Tone, View } from '../section.ts';
 
-const TONES: Record<Outcome, 'good' | 'bad' | 'warn' | 'dim'> = {
+const TONES: Record<Outcome, Tone> = {
   passed: 'good',
   failed: 'bad',
   unavailable: 'warn',
