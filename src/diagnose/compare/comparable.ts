@@ -1,0 +1,56 @@
+import { usageError } from '../../report/errors.ts';
+import { type Finding, warningFinding } from '../../report/findings.ts';
+import type { Report } from '../../report/report.ts';
+import { describeKey, type TimedRow } from '../../report/timed-rows.ts';
+import { plural } from '../../report/units.ts';
+
+export type MatchedPair = [baseline: TimedRow, current: TimedRow];
+
+function timingOf({ method, clock }: TimedRow): string {
+  return `"${method ?? 'an unnamed method'}"${clock ? ` on the ${clock}'s clock` : ''}`;
+}
+
+export function isTimedAlike([baseline, current]: MatchedPair): boolean {
+  return timingOf(baseline) === timingOf(current);
+}
+
+/** Refuses to set the simulator against hardware; when told to, it warns. */
+export function checkOrigins(baseline: Report, current: Pick<Report, 'simulated'>, allowed = false): Finding[] {
+  if (baseline.simulated === current.simulated) return [];
+  const [simulated, other] = baseline.simulated ? ['baseline', 'new run'] : ['new run', 'baseline'];
+  const message = `the ${simulated} is simulated and the ${other} is not`;
+  if (allowed) return [warningFinding('simulated-against-measured', message)];
+  throw usageError(message, 'Compare like with like, or add --allow-simulated.');
+}
+
+/** Refuses when no pair was timed alike. A few such pairs cost only themselves. */
+export function checkMethods(pairs: MatchedPair[], allowed = false): Finding[] {
+  const unlike = pairs.filter((pair) => !isTimedAlike(pair));
+  const [example] = unlike;
+  if (!example) return [];
+  const methods = `${timingOf(example[0])} in the baseline, but by ${timingOf(example[1])} in the new run`;
+  const message = `${plural(unlike.length, 'row was', 'rows were')} timed by ${methods}`;
+  if (allowed) return [warningFinding('method-changed', message, 'Part of any change may come from the method.')];
+  const advice = 'Time both runs alike, or add --allow-other-method.';
+  if (unlike.length === pairs.length) throw usageError(message, advice);
+  return [warningFinding('method-changed', `${message}, and not judged`, advice)];
+}
+
+export function nothingInCommon(baseline: TimedRow | undefined, current: TimedRow | undefined): Error {
+  const message = 'the two reports have nothing in common';
+  if (!baseline || !current) {
+    const advice = 'Compare the reports of bench, check or import.';
+    return usageError(`${message}: the ${baseline ? 'new run' : 'baseline'} has no timed rows`, advice);
+  }
+  const [then, now] = [baseline, current].map(({ key }) => describeKey(key));
+  const advice = 'Rows match by all of their parameters. Repeat the run, or the import, with the same ones.';
+  return usageError(`${message}: the baseline starts with "${then}" and the new run with "${now}"`, advice);
+}
+
+/** The times of a run that broke, or that gave wrong data, may mean nothing. */
+export function checkHealth(report: Report, name: string): Finding[] {
+  const trouble = report.findings.find(
+    ({ id, severity, status }) => id === 'wrong-data' || (severity === 'error' && status !== 'slow'),
+  );
+  return trouble ? [warningFinding('run-failed', `the ${name} did not pass: ${trouble.message}`)] : [];
+}

@@ -1,0 +1,90 @@
+import { groupBy, itemAt } from '../../report/collections.ts';
+import { errorFinding, type Finding, type Suspect, warningFinding } from '../../report/findings.ts';
+import type { Report } from '../../report/report.ts';
+import type { ComparisonRow } from '../../report/rows/comparison.ts';
+import { describeKey, familyKey, seriesKey } from '../../report/timed-rows.ts';
+import { formatBytes, plural } from '../../report/units.ts';
+
+const MAX_ROWS_NAMED = 3;
+
+function describeRow({ subject, bytes }: ComparisonRow): string {
+  return `${describeKey(seriesKey(subject))}${bytes === null ? '' : ` at ${formatBytes(bytes)}`}`;
+}
+
+function examples(rows: ComparisonRow[]): string {
+  const more = rows.length > MAX_ROWS_NAMED ? '; ...' : '';
+  return rows.slice(0, MAX_ROWS_NAMED).map(describeRow).join('; ') + more;
+}
+
+/** The devices and links that rows are about. Both directions of a link are one place. */
+function placesOf(rows: ComparisonRow[]): Suspect[] {
+  const places = rows.flatMap(({ node = 0, device, peer }): Suspect[] => {
+    if (device === undefined) return [];
+    if (peer === undefined) return [{ node, device }];
+    return [{ node, device: Math.min(device, peer), peer: Math.max(device, peer) }];
+  });
+  return [...groupBy(places, (place) => JSON.stringify(place)).values()].map(([place]) => place);
+}
+
+function withIds(suspect: Suspect, report: Report): Suspect {
+  const devices: Partial<Suspect>[] = report.results.filter((row) => row.kind === 'device');
+  const [own, peer] = [suspect.device, suspect.peer].map((id) =>
+    devices.find(({ node, device }) => node === suspect.node && device === id),
+  );
+  return {
+    ...suspect,
+    ...(own && { physicalId: own.physicalId, pciBusId: own.pciBusId }),
+    ...(peer && { peerPhysicalId: peer.physicalId, peerPciBusId: peer.pciBusId }),
+  };
+}
+
+function sizesOf(rows: ComparisonRow[]): string {
+  const sizes = [...new Set(rows.flatMap(({ bytes }) => bytes ?? []))].sort((a, b) => a - b);
+  if (sizes.length === 0) return '';
+  const [least, most] = [0, sizes.length - 1].map((index) => formatBytes(itemAt(sizes, index)));
+  return sizes.length === 1 ? ` at ${least}` : ` at ${sizes.length} sizes from ${least} to ${most}`;
+}
+
+function regressionOf(key: string, family: ComparisonRow[], current: Report, limitPercent: number): Finding[] {
+  const slower = family.filter(({ verdict }) => verdict === 'slower');
+  if (slower.length === 0) return [];
+  const worstPercent = slower.reduce((worst, { changePercent }) => Math.max(worst, changePercent ?? 0), 0);
+  const amount = `${slower.length > 1 ? 'up to ' : ''}${worstPercent.toFixed(1)}% longer than the baseline`;
+  const message = `${describeKey(key)} takes ${amount}${sizesOf(slower)}; the limit is ${limitPercent}%`;
+  const places = placesOf(slower);
+  // What slows every device alike is something that they share, such as the host or the software.
+  const isEverywhere = places.length > 1 && places.length === placesOf(family).length;
+  const suspects = isEverywhere ? [] : places.map((place) => withIds(place, current));
+  const advice =
+    suspects.length > 0
+      ? 'Repeat the run while nothing else uses the machine. If it is as slow again, have the suspect looked at.'
+      : 'Look for other load and for changed software or settings. To find a slow part, run ascend-rt check --level standard.';
+  return [errorFinding('slow', 'regression', message, advice, suspects)];
+}
+
+function unclearFindings(rows: ComparisonRow[], limitPercent: number): Finding[] {
+  const doubtful = rows.filter((row) => row.verdict === 'unclear' && (row.changePercent ?? 0) > limitPercent);
+  if (doubtful.length === 0) return [];
+  const message = `${plural(doubtful.length, 'row')} may be slower, or may only be noise: ${examples(doubtful)}`;
+  return [
+    warningFinding('unclear-change', message, 'Repeat the run; several runs in one log give an import a spread.'),
+  ];
+}
+
+function missingFindings(rows: ComparisonRow[]): Finding[] {
+  const missing = rows.filter(({ verdict }) => verdict === 'missing');
+  if (missing.length === 0) return [];
+  const message = `the new run lacks ${plural(missing.length, 'row')} of the baseline: ${examples(missing)}`;
+  return [warningFinding('rows-missing', message, 'Check that both runs had the same flags and devices, and ended.')];
+}
+
+/** One error for each sweep that regressed, whatever the number of its sizes and devices; then the warnings. */
+export function rowFindings(rows: ComparisonRow[], current: Report, limitPercent: number): Finding[] {
+  const matched = rows.filter((row) => row.baseline && row.current);
+  const families = [...groupBy(matched, ({ subject }) => familyKey(subject))];
+  return [
+    ...families.flatMap(([key, family]) => regressionOf(key, family, current, limitPercent)),
+    ...unclearFindings(rows, limitPercent),
+    ...missingFindings(rows),
+  ];
+}

@@ -1,0 +1,70 @@
+import type { ComparisonRow } from '../../report/rows/comparison.ts';
+import { relativeErrorOfMedian, type Summary } from '../../report/statistics.ts';
+
+/** Real repeats of one measurement differ by about this much. */
+const REPEAT_NOISE = 0.03;
+/** About one real measurement in 40 takes 16% longer, for no reason that lasts. */
+const SPIKE_CHANCE = 1 / 40;
+const SPIKE_SIZE = 0.16;
+/** How rarely a healthy run may have enough spikes side by side to look like a regression. */
+const FALSE_ALARM_CHANCE = 0.002;
+const STANDARD_ERRORS = 2.5;
+const MIN_SAMPLES_FOR_SPREAD = 3;
+/** With fewer, two spikes can carry the median off and leave the MAD small. */
+const MIN_SAMPLES_FOR_MAD = 5;
+
+export type Judgement = Pick<ComparisonRow, 'verdict' | 'changePercent' | 'noisePercent' | 'reason'> & {
+  /** What an unclear row would be, were a spike ruled out. */
+  leaning?: 'faster' | 'slower';
+};
+
+/** How far a run's median may be off, as a share of it; `null` when the run has no spread to tell by. */
+function noiseOf(timeUs: Summary): number | null {
+  const standardError = relativeErrorOfMedian(timeUs);
+  if (standardError === null || timeUs.samples < MIN_SAMPLES_FOR_SPREAD) return null;
+  if (timeUs.samples < MIN_SAMPLES_FOR_MAD) return (timeUs.max - timeUs.min) / timeUs.median;
+  return STANDARD_ERRORS * standardError;
+}
+
+export function unjudged(verdict: Judgement['verdict'], reason: string | null = null): Judgement {
+  return { verdict, changePercent: null, noisePercent: null, reason };
+}
+
+/** Judges one row by itself. `limit` is the change that is tolerated, as a share. */
+export function judgeRow(baseline: Summary, current: Summary, limit: number): Judgement {
+  if (!(baseline.median > 0 && current.median > 0)) return unjudged('unclear', 'too short for the timer');
+  const ratio = current.median / baseline.median;
+  const change = Math.max(ratio, 1 / ratio) - 1;
+  const direction = ratio > 1 ? 'slower' : 'faster';
+  const noises = [noiseOf(baseline), noiseOf(current)];
+  const noise = Math.hypot(...noises.map((each) => each ?? REPEAT_NOISE * Math.SQRT1_2));
+  const figures = { changePercent: (ratio - 1) * 100, noisePercent: noise * 100, reason: null };
+
+  // Past the limit, a change must also clear half of it after noise, since runs drift more than their samples show.
+  const isClear = change > limit ? change - noise > limit / 2 : change + noise <= limit * 1.5 || change === 0;
+  if (!isClear) return { ...figures, verdict: 'unclear', reason: 'too noisy to tell' };
+  if (change <= limit) return { ...figures, verdict: 'same' };
+  const isBeyondSpikes = 1 + change > (1 + limit) * (1 + 2 * SPIKE_SIZE);
+  if (isBeyondSpikes || !noises.includes(null)) return { ...figures, verdict: direction };
+  return { ...figures, verdict: 'unclear', reason: 'no spread; may be a spike', leaning: direction };
+}
+
+/** The fewest spikes side by side that chance would hardly ever put among so many rows. */
+export function convincingStreak(rows: number): number {
+  let streak = 2;
+  while ((rows - streak + 1) * SPIKE_CHANCE ** streak > FALSE_ALARM_CHANCE) streak++;
+  return streak;
+}
+
+/** Settles the rows of one sweep, in order of size, that lean the same way as enough of their neighbours. */
+export function settleStreaks(sweep: Judgement[], streak: number): void {
+  const directions = sweep.map(({ leaning, verdict }) => leaning ?? verdict);
+  let start = 0;
+  for (let end = 1; end <= sweep.length; end++) {
+    if (directions[end] === directions[start]) continue;
+    for (const row of end - start >= streak ? sweep.slice(start, end) : []) {
+      if (row.leaning) Object.assign(row, { verdict: row.leaning, reason: null });
+    }
+    start = end;
+  }
+}

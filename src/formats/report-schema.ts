@@ -1,0 +1,69 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import type { ErrorObject, ValidateFunction } from 'ajv';
+import { packageRoot } from '../install/package.ts';
+import { groupBy } from '../report/collections.ts';
+
+interface Schema {
+  $ref?: string;
+  anyOf?: Schema[];
+  const?: string;
+  enum?: string[];
+  type?: string;
+  required?: string[];
+  properties?: Record<string, Schema>;
+}
+
+type Definitions = Record<string, Schema>;
+
+/** What holds of any row, a kind that a later release adds included. */
+const ANY_ROW: Schema = {
+  type: 'object',
+  required: ['kind', 'key'],
+  properties: { kind: { type: 'string' }, key: { type: 'string' } },
+};
+
+function alternativesOf(schema: Schema, definitions: Definitions): Schema[] {
+  const target = schema.$ref && definitions[decodeURIComponent(schema.$ref.replace('#/definitions/', ''))];
+  if (target) return alternativesOf(target, definitions);
+  return schema.anyOf?.flatMap((each) => alternativesOf(each, definitions)) ?? [schema];
+}
+
+function describe({ instancePath, message, params }: ErrorObject, prefix: string): string {
+  const path = (prefix + instancePath).replace(/\/(\d+)/g, '[$1]').replaceAll('/', '.');
+  const allowed = params.allowedValues ? `: ${params.allowedValues.join(', ')}` : '';
+  return `${path.slice(1) || 'the report'} ${message}${allowed}`;
+}
+
+function problemOf(validate: ValidateFunction | undefined, value: unknown, path: string): string | undefined {
+  const [error] = !validate || validate(value) ? [] : (validate.errors ?? []);
+  return error && describe(error, path);
+}
+
+/**
+ * The first way in which a value breaks the shipped schema, with the field's path.
+ * Each row is held against its own kind alone: against the union, the error would be about some other kind.
+ */
+export function schemaProblem(value: unknown): string | undefined {
+  // Loaded here so that a command that only may read a report does not pay for it at start-up.
+  const { Ajv }: typeof import('ajv') = createRequire(import.meta.url)('ajv');
+  const ajv = new Ajv({ strict: false, strictNumbers: true, validateSchema: false, meta: false });
+  const shipped = JSON.parse(readFileSync(join(packageRoot, 'dist/report.schema.json'), 'utf8'));
+  const definitions: Definitions = shipped.definitions;
+  const envelope = ajv.compile({ $ref: shipped.$ref, definitions: { ...definitions, Row: ANY_ROW } });
+  const envelopeProblem = problemOf(envelope, value, '');
+  if (envelopeProblem) return envelopeProblem;
+
+  const { results } = value as { results: { kind: string }[] };
+  const alternatives = alternativesOf({ $ref: '#/definitions/Row' }, definitions);
+  for (const [kind, rows] of groupBy(results.entries(), ([, row]) => row.kind)) {
+    const anyOf = alternatives.filter(({ properties }) => properties?.kind?.const === kind);
+    const validate = anyOf.length > 0 ? ajv.compile({ anyOf, definitions }) : undefined;
+    for (const [index, row] of rows) {
+      const problem = problemOf(validate, row, `/results/${index}`);
+      if (problem) return problem;
+    }
+  }
+  return undefined;
+}

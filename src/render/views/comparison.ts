@@ -1,0 +1,64 @@
+import { groupBy } from '../../report/collections.ts';
+import type { ComparisonRow, ComparisonVerdict } from '../../report/rows/comparison.ts';
+import { describeKey, familyKey } from '../../report/timed-rows.ts';
+import { formatBytes } from '../../report/units.ts';
+import { type Cell, type Column, fixed, type Section, type Tone, UNKNOWN, type View } from '../section.ts';
+
+const TONES: Record<ComparisonVerdict, Tone> = {
+  faster: 'good',
+  slower: 'bad',
+  same: 'dim',
+  unclear: 'warn',
+  added: 'dim',
+  missing: 'warn',
+};
+
+/** A longer table, as all pairs of devices give, keeps only the rows that changed. */
+const MAX_ROWS_IN_FULL = 40;
+
+const COLUMNS: Column[] = [
+  { header: 'size', align: 'right' },
+  { header: 'baseline us', align: 'right' },
+  { header: 'new us', align: 'right' },
+  { header: 'change', align: 'right' },
+  { header: 'noise', align: 'right' },
+  { header: 'new GB/s', align: 'right', optional: true },
+  { header: 'verdict', wrap: true },
+];
+
+function placeOf({ node, device, peer }: ComparisonRow): string {
+  return `${node ? `node ${node}: ` : ''}${device}${peer === undefined ? '' : ` -> ${peer}`}`;
+}
+
+function signedPercent(percent: number | null): string {
+  if (percent === null) return UNKNOWN;
+  const rounded = Number(percent.toFixed(1));
+  return `${rounded > 0 ? '+' : ''}${rounded.toFixed(1)}%`;
+}
+
+function cellsOf({ bytes, baseline, current, changePercent, noisePercent, verdict, reason }: ComparisonRow): Cell[] {
+  return [
+    bytes === null ? UNKNOWN : formatBytes(bytes),
+    fixed(baseline?.timeUs.median, 2),
+    fixed(current?.timeUs.median, 2),
+    { text: signedPercent(changePercent), tone: verdict === 'same' ? undefined : TONES[verdict] },
+    noisePercent === null ? UNKNOWN : `${noisePercent.toFixed(1)}%`,
+    fixed(current?.bandwidthGBps, 2),
+    { text: reason ? `${verdict}: ${reason}` : verdict, tone: TONES[verdict] },
+  ];
+}
+
+function familySection(key: string, rows: ComparisonRow[]): Section {
+  const shown = rows.length > MAX_ROWS_IN_FULL ? rows.filter(({ verdict }) => verdict !== 'same') : rows;
+  const hasPlaces = rows.every(({ device }) => device !== undefined);
+  const counts = [...groupBy(rows, ({ verdict }) => verdict)].map(([verdict, { length }]) => `${length} ${verdict}`);
+  return {
+    title: `Against the baseline: ${describeKey(key)}`,
+    columns: hasPlaces ? [{ header: 'device' }, ...COLUMNS] : COLUMNS,
+    rows: shown.map((row) => (hasPlaces ? [placeOf(row), ...cellsOf(row)] : cellsOf(row))),
+    notes: [`${counts.join(', ')}${shown.length < rows.length ? '; rows that are the same are not shown' : ''}`],
+  };
+}
+
+export const view: View<'comparison'> = (rows) =>
+  [...groupBy(rows, ({ subject }) => familyKey(subject))].map(([key, family]) => familySection(key, family));
