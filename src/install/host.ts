@@ -33,7 +33,7 @@ export function asOnHost({ root }: Host, path: string): string {
 }
 
 /** On a broken machine any read may fail, and what cannot be read counts as absent. */
-function orNull<Value>(read: () => Value): Value | null {
+export function orNull<Value>(read: () => Value): Value | null {
   try {
     return read();
   } catch {

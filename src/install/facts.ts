@@ -1,0 +1,52 @@
+import { hostname } from 'node:os';
+import { type Census, takeCensus } from './census.ts';
+import { type AccessFacts, gatherAccess } from './facts/access.ts';
+import { type DeviceNetworkFacts, gatherDeviceNetwork } from './facts/device-network.ts';
+import { gatherHostNetwork, type HostNetworkFacts } from './facts/host-network.ts';
+import { gatherPython, type PythonFacts } from './facts/python.ts';
+import { gatherSoftware, type SoftwareFacts } from './facts/software.ts';
+import type { Host, Install } from './locate.ts';
+import { vendorSettings } from './settings.ts';
+
+/** All that can be learnt about a host without loading a vendor library. Plain data, so it can cross the network. */
+export interface HostFacts {
+  hostname: string;
+  /** False for a tree that stands in for a host; the interfaces and ports are then not that host's own. */
+  isRealHost: boolean;
+  settings: Record<string, string>;
+  census: Census;
+  software: SoftwareFacts;
+  access: AccessFacts;
+  hostNetwork: HostNetworkFacts;
+  deviceNetwork: DeviceNetworkFacts;
+  python: PythonFacts | null;
+}
+
+/** The facts that take seconds are gathered only on request. */
+export interface SlowFacts {
+  /** Ask `hccn_tool` about each RoCE port. */
+  rocePorts: boolean;
+  /** Import CANN's dependencies with this Python. */
+  python: string | null;
+}
+
+export async function gatherHostFacts(host: Host, install: Install, slow: SlowFacts): Promise<HostFacts> {
+  const census = takeCensus(host);
+  const [software, hostNetwork, deviceNetwork, python] = await Promise.all([
+    gatherSoftware(host, install),
+    gatherHostNetwork(host, census.nodeIds),
+    gatherDeviceNetwork(host, install, slow.rocePorts ? census.nodeIds : []),
+    slow.python === null ? null : gatherPython(host, install, slow.python),
+  ]);
+  return {
+    hostname: hostname(),
+    isRealHost: host.root === '/',
+    settings: vendorSettings(host.env),
+    census,
+    software,
+    access: gatherAccess(host),
+    hostNetwork,
+    deviceNetwork,
+    python,
+  };
+}

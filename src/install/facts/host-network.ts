@@ -1,0 +1,53 @@
+import { createServer } from 'node:net';
+import { networkInterfaces } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hostPortPlan, type PortPlan } from '../hccl-ports.ts';
+import { type Host, orNull } from '../host.ts';
+
+export interface HostAddress {
+  name: string;
+  address: string;
+  family: 'IPv4' | 'IPv6';
+}
+
+/** These cannot be read below a root: they are always the real host's. */
+export interface HostNetworkFacts {
+  /** In the system's order, which is the order in which HCCL tries them. `null` where a sandbox forbids asking. */
+  addresses: HostAddress[] | null;
+  portPlan: PortPlan;
+  /** Of those tried. Where any port will do, trying stops at the first free one. */
+  takenPorts: number[];
+}
+
+/** Long enough for another copy of this test, started at the same moment, to let go. */
+const RETRY_AFTER_MS = 20;
+
+function isTaken(port: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const server = createServer((socket) => socket.destroy());
+    server.once('error', (error: NodeJS.ErrnoException) => resolve(error.code === 'EADDRINUSE'));
+    server.listen({ port, host: '0.0.0.0' }, () => server.close(() => resolve(false)));
+  });
+}
+
+async function takenAmong(ports: number[], choice: PortPlan['choice']): Promise<number[]> {
+  const taken: number[] = [];
+  for (const port of ports) {
+    if (await isTaken(port)) taken.push(port);
+    else if (choice === 'first-free') break;
+  }
+  return taken;
+}
+
+function hostAddresses(): HostAddress[] {
+  return Object.entries(networkInterfaces()).flatMap(([name, addresses = []]) => {
+    return addresses.map(({ address, family }) => ({ name, address, family }));
+  });
+}
+
+export async function gatherHostNetwork(host: Host, physicalIds: number[]): Promise<HostNetworkFacts> {
+  const portPlan = hostPortPlan(host.env, physicalIds);
+  const atFirst = await takenAmong(portPlan.ports, portPlan.choice);
+  if (atFirst.length > 0) await sleep(RETRY_AFTER_MS);
+  return { addresses: orNull(hostAddresses), portPlan, takenPorts: await takenAmong(atFirst, portPlan.choice) };
+}

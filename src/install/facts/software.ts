@@ -1,0 +1,138 @@
+import { basename, dirname, join } from 'node:path';
+import { parseVersionFile } from '../../formats/version-file.ts';
+import { type Component, cannAt, cannSearchPlaces, DEFAULT_INSTALL_ROOT, homeOfLibraries } from '../cann.ts';
+import { driverSearchPlaces, firmwareVersion } from '../driver.ts';
+import { asOnHost, below, type Host, listFolder, readSystemFile, realPath, statOf } from '../host.ts';
+import { ACL_LIBRARIES, holdsAnyOf, isStubDirectory, libraryPathOf } from '../library-path.ts';
+import { type Install, workerEnvironment } from '../locate.ts';
+import { outputOf } from './run-program.ts';
+
+/** Paths are as a user of that host would type them. */
+export interface PackageFacts {
+  directory: string;
+  version: string | null;
+}
+
+/** A folder on the user's own library path that matters to CANN. */
+export interface LibraryFolder {
+  path: string;
+  holds: 'stubs' | 'cann' | 'driver';
+  /** For `cann`: the install that it is part of. */
+  install: PackageFacts | null;
+}
+
+export interface SoftwareFacts {
+  cann: (PackageFacts & { setEnvScript: string | null; hasHccl: boolean; kernelChips: string[] }) | null;
+  cannSearched: string[];
+  /** Every CANN that was found, the chosen one too. */
+  cannInstalls: PackageFacts[];
+  /** The install that `ASCEND_HOME_PATH` names. */
+  homeInstall: PackageFacts | null;
+  driver: (PackageFacts & { hasHal: boolean; hasDcmi: boolean; firmwareRanges: [string, string][] }) | null;
+  driverSearched: string[];
+  firmwareVersion: string | null;
+  /** In the loader's order: `LD_LIBRARY_PATH`, then what is registered with ldconfig. */
+  libraryFolders: LibraryFolder[];
+  /** The script for the transformer library, when that is installed and this shell has not run it. */
+  unsourcedAtbScript: string | null;
+  /** What the loader would not find, by the library that needs it; `null` without `ldd`. */
+  missingDependencies: Record<string, string[]> | null;
+}
+
+const KERNEL_FOLDER = 'opp/built-in/op_impl/ai_core/tbe/kernel/config';
+const LOADED_LIBRARIES = [...ACL_LIBRARIES, 'libhccl.so', 'libdcmi.so'];
+
+function packageFacts(host: Host, { directory, version }: Component): PackageFacts {
+  return { directory: asOnHost(host, directory), version };
+}
+
+function installAt(host: Host, home: string): PackageFacts | null {
+  const cann = cannAt(home);
+  return cann && packageFacts(host, cann);
+}
+
+function provides({ libraryDirectories }: Component, library: string): boolean {
+  return libraryDirectories.some((folder) => holdsAnyOf(folder, [library]));
+}
+
+function cannFacts(host: Host, cann: Component): SoftwareFacts['cann'] {
+  const scripts = [cann.directory, dirname(cann.directory)].map((folder) => join(folder, 'set_env.sh'));
+  const script = scripts.find((path) => statOf(path)?.isFile());
+  return {
+    ...packageFacts(host, cann),
+    setEnvScript: script === undefined ? null : asOnHost(host, script),
+    hasHccl: provides(cann, 'libhccl.so'),
+    kernelChips: listFolder(join(cann.directory, KERNEL_FOLDER)).filter((name) => name.startsWith('ascend')),
+  };
+}
+
+function driverFacts(host: Host, driver: Component): SoftwareFacts['driver'] {
+  return {
+    ...packageFacts(host, driver),
+    hasHal: provides(driver, 'libascend_hal.so'),
+    hasDcmi: provides(driver, 'libdcmi.so'),
+    firmwareRanges: parseVersionFile(readSystemFile(join(driver.directory, 'version.info')) ?? '').firmwareRanges,
+  };
+}
+
+function allInstalls(host: Host, chosen: Component | null): PackageFacts[] {
+  const homes = cannSearchPlaces(host).flatMap((place) => place.homes);
+  const installs = [chosen, ...homes.map(cannAt)].filter((cann) => cann !== null);
+  // Before 8.5, `latest` is a folder of links into a release, so only the libraries show that they are one.
+  const byLibraries = new Map(installs.toReversed().map((cann) => [realLibrary(cann), cann]));
+  return [...byLibraries.values()].map((cann) => packageFacts(host, cann));
+}
+
+function realLibrary({ libraryDirectories: [main = ''] }: Component): string | undefined {
+  return ACL_LIBRARIES.flatMap((library) => realPath(join(main, library)) ?? [])[0];
+}
+
+function registeredFolders(host: Host): string[] {
+  const folder = below(host, '/etc/ld.so.conf.d');
+  const files = [below(host, '/etc/ld.so.conf'), ...listFolder(folder).map((name) => join(folder, name))];
+  return files.flatMap((file) => readSystemFile(file)?.match(/^\/\S+/gm) ?? []);
+}
+
+function classify(host: Host, path: string): LibraryFolder[] {
+  const folder = below(host, path);
+  const entry = { path: asOnHost(host, path), install: null };
+  if (!holdsAnyOf(folder, [...ACL_LIBRARIES, 'libascend_hal.so'])) return [];
+  if (isStubDirectory(folder)) return [{ ...entry, holds: 'stubs' }];
+  if (!holdsAnyOf(folder, ACL_LIBRARIES)) return [{ ...entry, holds: 'driver' }];
+  return [{ ...entry, holds: 'cann', install: installAt(host, homeOfLibraries(folder)) }];
+}
+
+/** `ldd` only asks the loader, so it also works for a library that hangs once it runs. */
+async function missingDependencies(host: Host, install: Install): Promise<SoftwareFacts['missingDependencies']> {
+  const folders = [install.cann, install.driver].flatMap((component) => component?.libraryDirectories ?? []);
+  const env = { ...host.env, ...workerEnvironment(host, install) };
+  const paths = LOADED_LIBRARIES.flatMap((library) => {
+    const folder = folders.find((candidate) => holdsAnyOf(candidate, [library]));
+    return folder === undefined ? [] : [join(folder, library)];
+  });
+  const outputs = await Promise.all(paths.map((path) => outputOf('ldd', [path], env)));
+  if (outputs.includes(null)) return null;
+  const entries = paths.map((path, index): [string, string[]] => {
+    const names = Array.from((outputs[index] ?? '').matchAll(/^\t(\S+) => not found/gm), ([, name = '']) => name);
+    return [basename(path), [...new Set(names)]];
+  });
+  return Object.fromEntries(entries.filter(([, names]) => names.length > 0));
+}
+
+export async function gatherSoftware(host: Host, install: Install): Promise<SoftwareFacts> {
+  const { cann, driver } = install;
+  const { ASCEND_HOME_PATH: home, ATB_HOME_PATH: atbHome } = host.env;
+  const atbScript = join(DEFAULT_INSTALL_ROOT, 'nnal/atb/set_env.sh');
+  return {
+    cann: cann && cannFacts(host, cann),
+    cannSearched: install.searched.map((place) => asOnHost(host, place)),
+    cannInstalls: allInstalls(host, cann),
+    homeInstall: home ? installAt(host, below(host, home)) : null,
+    driver: driver && driverFacts(host, driver),
+    driverSearched: driverSearchPlaces(host).map((place) => asOnHost(host, place)),
+    firmwareVersion: driver && firmwareVersion(driver),
+    libraryFolders: [...libraryPathOf(host), ...registeredFolders(host)].flatMap((path) => classify(host, path)),
+    unsourcedAtbScript: !atbHome && statOf(below(host, atbScript)) ? atbScript : null,
+    missingDependencies: await missingDependencies(host, install),
+  };
+}
