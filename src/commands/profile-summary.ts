@@ -1,0 +1,21 @@
+import { digestExport } from '../diagnose/profile/digest.ts';
+import type { CommandDefinition } from './shared/command.ts';
+import { flag, integer } from './shared/flags.ts';
+
+export const DEFAULT_TOP = 20;
+const MAX_TOP = 10_000;
+
+export const command: CommandDefinition<{ top: number }> = {
+  uses: 'files',
+  configure(definition) {
+    definition
+      .argument('<path>', 'a folder that msprof or torch_npu exported, or one of its CSV files')
+      .addOption(flag('--top <count>', 'how many of each list to keep', integer(1, MAX_TOP)).default(DEFAULT_TOP));
+  },
+  examples: (name) => [`${name} ascend_profiling`, `${name} ASCEND_PROFILER_OUTPUT/kernel_details.csv --top 5`],
+  async run({ report, progress }, { top }, [path = '']) {
+    const { rows, findings } = await digestExport(path, top, progress);
+    report.results = rows;
+    report.findings = findings;
+  },
+};

@@ -1,0 +1,91 @@
+import type { ProfileFile } from '../../formats/profiler/csv.ts';
+import type { Entry } from '../../formats/profiler/entries.ts';
+import type { Place } from '../../formats/profiler/export-folder.ts';
+import { PROFILE_TABLES } from '../../formats/profiler/tables.ts';
+import { groupBy } from '../../report/collections.ts';
+import type { Activity } from './device-time.ts';
+
+/** Tables that start this close together are taken for one run; a collection should last minutes at most. */
+const SAME_RUN_US = 3_600_000_000;
+
+export type PlacedFile = ProfileFile & Place;
+
+/** Better tables first; among equals, unrounded start times, and then the newest export. */
+export function byPreference(a: PlacedFile, b: PlacedFile): number {
+  const rank = (file: PlacedFile): number => PROFILE_TABLES.indexOf(file.layout.table);
+  const coarseness = (file: PlacedFile): number =>
+    Math.max(1, Math.min(Number.MAX_VALUE, ...file.firstEntries.map(({ start }) => start?.resolutionUs ?? 1)));
+  return rank(a) - rank(b) || coarseness(a) - coarseness(b) || b.path.localeCompare(a.path, 'en', { numeric: true });
+}
+
+function mayBeSameDevice(a: number | null, b: number | null): boolean {
+  return a === null || b === null || a === b;
+}
+
+function startWithin({ start: a }: Entry, { start: b }: Entry, limitUs: number): boolean {
+  return !a || !b || Math.abs(a.wholeUs - b.wholeUs) <= Math.max(limitUs, a.resolutionUs, b.resolutionUs);
+}
+
+function isSameTask(a: Entry, b: Entry): boolean {
+  return a.name === b.name && a.count === b.count && mayBeSameDevice(a.device, b.device) && startWithin(a, b, 0);
+}
+
+function areSlicesOfOneTable(a: PlacedFile, b: PlacedFile): boolean {
+  return a.series === b.series && a.slice !== b.slice;
+}
+
+/** What a file that was read turned out to hold. */
+class Contents {
+  /** The first entries of other files that were met in this one. */
+  readonly echoes = new Set<Entry>();
+  readonly firstByDevice = new Map<number | null, Entry>();
+  readonly communicating = new Set<number | null>();
+
+  constructor(readonly file: PlacedFile) {}
+
+  covers(other: PlacedFile): boolean {
+    const [first] = other.firstEntries;
+    const { table } = other.layout;
+    if (table === this.file.layout.table) {
+      const isCopy = first !== undefined && other.firstEntries.every((entry) => this.echoes.has(entry));
+      return isCopy && !areSlicesOfOneTable(this.file, other);
+    }
+    if (table === 'api_statistic') return false;
+    return [...this.firstByDevice].some(([device, ours]) => {
+      if (table === 'communication_statistic' && !this.communicating.has(device)) return false;
+      return !first || (mayBeSameDevice(device, first.device) && startWithin(ours, first, SAME_RUN_US));
+    });
+  }
+}
+
+/**
+ * Keeps one run's work from being counted twice. An export shows each task in up to four tables, with durations that
+ * differ, and exporting again or saving from a spreadsheet adds copies under other names.
+ */
+export class Coverage {
+  private readonly read: Contents[] = [];
+  private readonly watchedByDuration: Map<number, Entry[]>;
+
+  constructor(files: PlacedFile[]) {
+    const firstEntries = files.flatMap((file) => file.firstEntries);
+    this.watchedByDuration = groupBy(firstEntries, (entry) => entry.totalNs);
+  }
+
+  /** The file already read that shows the same work. */
+  coverOf(file: PlacedFile): PlacedFile | undefined {
+    return this.read.find((contents) => contents.covers(file))?.file;
+  }
+
+  /** Returns the function to tell of each entry in the file. */
+  startReading(file: PlacedFile): (entry: Entry, activity: Activity) => void {
+    const contents = new Contents(file);
+    this.read.push(contents);
+    return (entry, activity) => {
+      if (!contents.firstByDevice.has(entry.device)) contents.firstByDevice.set(entry.device, entry);
+      if (activity === 'communication') contents.communicating.add(entry.device);
+      for (const watched of this.watchedByDuration.get(entry.totalNs) ?? []) {
+        if (isSameTask(watched, entry)) contents.echoes.add(watched);
+      }
+    };
+  }
+}
