@@ -114,3 +114,9 @@ test('a file that was cut short keeps its whole rows and says so', async () => {
   expect(totals).toEqual({ MatMul1: 155.92, Cast2: 1.234 });
   expect(findings).toMatchObject([{ id: 'profile-cut-short' }]);
 });
+
+test('a row without a time is reported, and an added row of totals is not counted', async () => {
+  const { totals, findings } = await digestFiles({ 'a.csv': `${statistic('5', 'N/A')}\nTotal,,4,5` });
+  expect(totals).toEqual({ Op0: 5 });
+  expect(findings).toMatchObject([{ id: 'profile-rows-untimed' }]);
+});

@@ -89,6 +89,9 @@ class Digester {
         `a total by name may be up to ${Math.ceil(operators.maxShortfallNs / 1000)} us short. Totals by type are whole`;
       this.findings.push(infoFinding('many-operator-names', message));
     }
+    if (rows.length === 0 && this.callsByLevel.size === 0) {
+      this.findings.push(warningFinding('profile-empty', 'the export lists no task and no call'));
+    }
     const files = this.fileRows.sort((a, b) => a.path.localeCompare(b.path, 'en', { numeric: true }));
     return { rows: [...rows, ...this.apiRows(top), ...files], findings: this.findings };
   }
@@ -96,7 +99,7 @@ class Digester {
   private async addFile(file: PlacedFile, coverage: Coverage, times: Map<number | null, DeviceTime>): Promise<number> {
     this.progress(`reading ${file.path}`);
     const notice = coverage.startReading(file);
-    const { rows, cutShort } = await readEntries(file, (entry) => {
+    const { rows, untimedRows, cutShort } = await readEntries(file, (entry) => {
       const activity = activityOf(entry, file);
       notice(entry, activity);
       if (file.layout.table === 'api_statistic') {
@@ -110,6 +113,10 @@ class Digester {
     if (cutShort) {
       const message = `the last row of ${file.path} is incomplete and was left out`;
       this.findings.push(warningFinding('profile-cut-short', message, 'Check that the whole file was copied.'));
+    }
+    if (untimedRows > 0) {
+      const message = `${file.path} gives no time in ${plural(untimedRows, 'row')}, which the totals therefore lack`;
+      this.findings.push(warningFinding('profile-rows-untimed', message));
     }
     return rows;
   }

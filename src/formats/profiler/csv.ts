@@ -5,7 +5,7 @@ import { CsvError, type Options, parse } from 'csv-parse';
 import { parse as parseText } from 'csv-parse/sync';
 import { fileProblem, ToolError, usageError } from '../../report/errors.ts';
 import { KIB } from '../../report/units.ts';
-import { type Dialect, type Entry, entryOf } from './entries.ts';
+import { type Dialect, type Entry, entryOf, namesWork } from './entries.ts';
 import { type DecimalMark, decimalMarkOf } from './numbers.ts';
 import { type Layout, layoutOf } from './tables.ts';
 
@@ -28,6 +28,8 @@ export interface ProfileFile extends Dialect {
 
 export interface RowCounts {
   rows: number;
+  /** Rows that name a task or call but not its time. */
+  untimedRows: number;
   /** The last row stops short, as when a copy was interrupted, and was left out. */
   cutShort: boolean;
 }
@@ -102,7 +104,7 @@ function located(error: unknown, path: string, line: number): ToolError {
 export async function readEntries(file: ProfileFile, take: (entry: Entry) => void): Promise<RowCounts> {
   const { path, layout, delimiter, headerLine } = file;
   const neededFields = lastColumnRead(layout) + 1;
-  const counts = { rows: 0, cutShort: false };
+  const counts = { rows: 0, untimedRows: 0, cutShort: false };
 
   function takeRecord(record: string[]): void {
     // Slices joined with cat repeat their header.
@@ -117,6 +119,7 @@ export async function readEntries(file: ProfileFile, take: (entry: Entry) => voi
     counts.rows++;
     const entry = entryOf(record, file);
     if (entry) take(entry);
+    else if (namesWork(record, layout)) counts.untimedRows++;
   }
 
   const parser = parse({

@@ -73,11 +73,16 @@ function deviceAt(record: string[], { layout, folderDevice }: Dialect): number |
   return Number.isInteger(device) ? device : folderDevice;
 }
 
-/** `undefined` for a row that holds no work: one without a name (the profiler's own markers) or without a time. */
+/** The profiler's own markers have no name, and a row of totals that someone added would count twice. */
+export function namesWork(record: string[], layout: Layout): boolean {
+  return !/^((grand )?total:?)?$/i.test(textAt(record, layout.name) ?? '');
+}
+
+/** `undefined` for a row that names no work, or gives it no time. */
 export function entryOf(record: string[], dialect: Dialect): Entry | undefined {
   const { layout } = dialect;
   const name = textAt(record, layout.name);
-  if (name === null) return undefined;
+  if (name === null || !namesWork(record, layout)) return undefined;
   const totalNs = nanosecondsAt(record, layout.time, dialect);
   if (totalNs === null) return undefined;
   const count = countAt(record, layout);
