@@ -16,6 +16,8 @@ export interface CollectiveSupport {
   /** Who has these limits, for messages: a SoC or a plugin. */
   subject: string;
   collectives: Partial<Record<CollectiveName, CollectiveLimits>>;
+  /** Collectives that the library in use lacks, each with the reason. */
+  unavailable?: Partial<Record<CollectiveName, string>>;
   /** The device counts that one node may bring; absent when any will do. */
   ranksPerNode?: readonly number[];
   singleNode?: boolean;
@@ -131,7 +133,8 @@ export function whyUnsupported(support: CollectiveSupport, request: CollectiveRe
   const { subject } = support;
   const { collective, dataType, op, ranks, nodes } = request;
   const limits = support.collectives[collective];
-  if (!limits) return `${subject} has no ${collective}`;
+  const unavailable = support.unavailable?.[collective];
+  if (unavailable || !limits) return unavailable ?? `${subject} has no ${collective}`;
   if (ranks > (limits.maxRanks ?? ranks)) return `${subject} runs ${collective} on at most ${limits.maxRanks} ranks`;
   if (limits.singleNode && nodes > 1) return `${subject} runs ${collective} within one node only`;
   if (collective === 'sendrecv' && ranks < 2) return 'sendrecv needs two ranks, as a rank cannot send to itself';
