@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { environmentError } from '../report/errors.ts';
+import { ToolError } from '../report/errors.ts';
+import { errorFinding, type Finding } from '../report/findings.ts';
 import { type Component, cannAt, cannSearchPlaces } from './cann.ts';
 import { driverAt, driverSearchPlaces } from './driver.ts';
 import { type Host, isInside, realPath } from './host.ts';
@@ -35,13 +36,14 @@ export function locateInstall(host: Host, cannDirectory?: string): Install {
   };
 }
 
+export function noCannFinding(searched: string[]): Finding {
+  const advice = 'Install CANN, or name its folder with --cann DIR. To try the tool without hardware, add --sim.';
+  return errorFinding('environment', 'no-cann', `found no CANN install; looked in ${searched.join(', ')}`, advice);
+}
+
 export function requireCann(install: Install): Component {
   if (install.cann) return install.cann;
-  throw environmentError(
-    'no-cann',
-    `found no CANN install; looked in ${install.searched.join(', ')}`,
-    'Install CANN, or name its folder with --cann DIR. To try the tool without hardware, add --sim.',
-  );
+  throw new ToolError(noCannFinding(install.searched));
 }
 
 /** Whether a folder on the user's library path would mix stubs, or a second install, into the chosen one. */

@@ -1,7 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import { parseVersionFile } from '../../formats/version-file.ts';
 import { type Component, cannAt, cannSearchPlaces, DEFAULT_INSTALL_ROOT, homeOfLibraries } from '../cann.ts';
-import { driverSearchPlaces, firmwareVersion } from '../driver.ts';
+import { DRIVER_RECORD, driverSearchPlaces, firmwareVersion } from '../driver.ts';
 import { asOnHost, below, type Host, listFolder, readSystemFile, realPath, statOf } from '../host.ts';
 import { ACL_LIBRARIES, holdsAnyOf, isStubDirectory, libraryPathOf } from '../library-path.ts';
 import { type Install, workerEnvironment } from '../locate.ts';
@@ -16,8 +16,10 @@ export interface PackageFacts {
 /** A folder on the user's own library path that matters to CANN. */
 export interface LibraryFolder {
   path: string;
-  holds: 'stubs' | 'cann' | 'driver';
-  /** For `cann`: the install that it is part of. */
+  holdsCann: boolean;
+  holdsDriver: boolean;
+  isStub: boolean;
+  /** The CANN install that it is part of. */
   install: PackageFacts | null;
 }
 
@@ -30,6 +32,7 @@ export interface SoftwareFacts {
   homeInstall: PackageFacts | null;
   driver: (PackageFacts & { hasHal: boolean; hasDcmi: boolean; firmwareRanges: [string, string][] }) | null;
   driverSearched: string[];
+  hasDriverRecord: boolean;
   firmwareVersion: string | null;
   /** In the loader's order: `LD_LIBRARY_PATH`, then what is registered with ldconfig. */
   libraryFolders: LibraryFolder[];
@@ -95,11 +98,11 @@ function registeredFolders(host: Host): string[] {
 
 function classify(host: Host, path: string): LibraryFolder[] {
   const folder = below(host, path);
-  const entry = { path: asOnHost(host, path), install: null };
-  if (!holdsAnyOf(folder, [...ACL_LIBRARIES, 'libascend_hal.so'])) return [];
-  if (isStubDirectory(folder)) return [{ ...entry, holds: 'stubs' }];
-  if (!holdsAnyOf(folder, ACL_LIBRARIES)) return [{ ...entry, holds: 'driver' }];
-  return [{ ...entry, holds: 'cann', install: installAt(host, homeOfLibraries(folder)) }];
+  const [holdsCann, holdsDriver] = [holdsAnyOf(folder, ACL_LIBRARIES), holdsAnyOf(folder, ['libascend_hal.so'])];
+  if (!holdsCann && !holdsDriver) return [];
+  const isStub = isStubDirectory(folder);
+  const install = holdsCann && !isStub ? installAt(host, homeOfLibraries(folder)) : null;
+  return [{ path: asOnHost(host, path), holdsCann, holdsDriver, isStub, install }];
 }
 
 /** `ldd` only asks the loader, so it also works for a library that hangs once it runs. */
@@ -130,6 +133,7 @@ export async function gatherSoftware(host: Host, install: Install): Promise<Soft
     homeInstall: home ? installAt(host, below(host, home)) : null,
     driver: driver && driverFacts(host, driver),
     driverSearched: driverSearchPlaces(host).map((place) => asOnHost(host, place)),
+    hasDriverRecord: readSystemFile(below(host, DRIVER_RECORD)) !== null,
     firmwareVersion: driver && firmwareVersion(driver),
     libraryFolders: [...libraryPathOf(host), ...registeredFolders(host)].flatMap((path) => classify(host, path)),
     unsourcedAtbScript: !atbHome && statOf(below(host, atbScript)) ? atbScript : null,

@@ -1,0 +1,52 @@
+import type { NodeInventory } from '../../bench/inventory/types.ts';
+import type { RankTable } from '../../formats/rank-table.ts';
+import type { HostFacts } from '../../install/facts.ts';
+import type { Finding } from '../../report/findings.ts';
+
+/** What came of loading the runtime, without opening a device. */
+export interface RuntimeFacts {
+  soc: string | null;
+  deviceCount: number | null;
+  /** Why it did not load or count its devices. */
+  failures: Finding[];
+}
+
+/** All that was seen on one node. */
+export interface NodeFacts extends HostFacts {
+  node: number;
+  /** As DCMI has it. */
+  inventory: NodeInventory;
+  runtime: RuntimeFacts;
+}
+
+/** What the user says that the job needs. */
+export interface Needs {
+  minDriver?: string;
+  minCann?: string;
+  streams?: number;
+  rankTable?: RankTable;
+}
+
+export interface Job extends Needs {
+  /** Whether devices must reach those of other hosts. */
+  spansHosts: boolean;
+}
+
+export type Rule = (facts: NodeFacts, job: Job) => Finding[];
+
+/** A rule that compares nodes. */
+export type ClusterRule = (nodes: NodeFacts[]) => Finding[];
+
+/** Advice that ends in lines to type. */
+export function thenType(sentence: string, ...lines: string[]): string {
+  return [sentence, ...lines.map((line) => `  ${line}`)].join('\n');
+}
+
+export function socOf({ runtime, inventory }: NodeFacts): string | null {
+  return runtime.soc ?? inventory.devices[0]?.name ?? null;
+}
+
+/** The physical id behind each logical one. The driver numbers the device nodes in ascending order. */
+export function physicalIdsOf({ inventory, census }: NodeFacts): (number | null)[] {
+  return inventory.physicalIds ?? census.nodeIds;
+}

@@ -1,0 +1,83 @@
+import { BlockList, isIP } from 'node:net';
+import type { HostAddress } from '../../../install/facts/host-network.ts';
+import { errorFinding, type Finding, warningFinding } from '../../../report/findings.ts';
+import { formatIdList } from '../../../report/id-lists.ts';
+import { shellQuote } from '../../../report/text.ts';
+import { type Job, type NodeFacts, type Rule, thenType } from '../rule.ts';
+
+/** Bridges, tunnels and loopback: another host cannot usually reach their addresses. */
+const LOCAL_INTERFACES = /^(lo$|docker|br-|virbr|veth|cni|cali|flannel|kube-|nodelocal|tunl|endvnic)/;
+
+/** An IPv6 address has many spellings. */
+export function sameAddress(a: string, b: string): boolean {
+  if (isIP(a) !== 6 || isIP(b) !== 6) return a === b;
+  const list = new BlockList();
+  list.addAddress(a, 'ipv6');
+  return list.check(b, 'ipv6');
+}
+
+/** `eth,enp` are prefixes, `=` asks for whole names, and `^` for any other interface. */
+function matchesIfname(name: string, setting: string): boolean {
+  const [, negated, exact, list = ''] = /^(\^)?(=)?(.*)$/s.exec(setting) ?? [];
+  const listed = list.split(',').some((item) => item !== '' && (exact ? name === item : name.startsWith(item)));
+  return listed !== Boolean(negated);
+}
+
+function byDefaultPreference(a: HostAddress, b: HostAddress): number {
+  const classOf = ({ name }: HostAddress): number => ['docker', 'lo'].findIndex((prefix) => name.startsWith(prefix));
+  return classOf(a) - classOf(b) || Number(a.name > b.name) - Number(a.name < b.name);
+}
+
+/** The address that HCCL would use to meet its peers. */
+export function chosenInterface({ settings, hostNetwork }: NodeFacts): HostAddress | undefined {
+  const { HCCL_IF_IP: ip, HCCL_SOCKET_IFNAME: ifname, HCCL_SOCKET_FAMILY: family } = settings;
+  const addresses = hostNetwork.addresses ?? [];
+  if (ip) return addresses.find(({ address }) => sameAddress(address, ip));
+  const candidates = ifname
+    ? addresses.filter(({ name }) => matchesIfname(name, ifname))
+    : addresses.toSorted(byDefaultPreference);
+  const preferred = family === 'AF_INET6' ? 'IPv6' : 'IPv4';
+  return candidates.find((candidate) => candidate.family === preferred) ?? candidates[0];
+}
+
+function chooseAdvice(addresses: HostAddress[], ...first: string[]): string {
+  const names = [...new Set(addresses.map(({ name }) => name))];
+  const likely = names.find((name) => !LOCAL_INTERFACES.test(name)) ?? names[0] ?? 'eth0';
+  const sentence = `On each node, name the interface that reaches the others; this one has ${names.join(', ')}:`;
+  return thenType(sentence, ...first, `export HCCL_SOCKET_IFNAME=${shellQuote(`=${likely}`)}`);
+}
+
+function interfaceExists(facts: NodeFacts): Finding[] {
+  const { addresses } = facts.hostNetwork;
+  const { HCCL_IF_IP: ip, HCCL_SOCKET_IFNAME: ifname } = facts.settings;
+  const isMalformed = ip ? isIP(ip) === 0 : false;
+  if (addresses === null || !(ip || ifname) || isMalformed || chosenInterface(facts)) return [];
+  const setting = ip ? `HCCL_IF_IP=${ip}` : `HCCL_SOCKET_IFNAME=${shellQuote(ifname ?? '')}`;
+  const message = `${setting} matches no interface that has an address here; HCCL fails with EI0001, "get host ip fail"`;
+  const advice = chooseAdvice(addresses, ...(ip ? ['unset HCCL_IF_IP'] : []));
+  return [errorFinding('environment', 'hccl-interface-not-found', message, advice)];
+}
+
+function interfaceReachable(facts: NodeFacts, { spansHosts }: Job): Finding[] {
+  const chosen = chosenInterface(facts);
+  if (!spansHosts || !facts.isRealHost || !chosen || !LOCAL_INTERFACES.test(chosen.name)) return [];
+  const message =
+    `HCCL would meet its peers on ${chosen.name} (${chosen.address}), which other hosts usually cannot reach; ` +
+    'they would time out with EI0015';
+  return [warningFinding('hccl-interface-unreachable', message, chooseAdvice(facts.hostNetwork.addresses ?? []))];
+}
+
+function portsFree({ hostNetwork: { portPlan, takenPorts } }: NodeFacts): Finding[] {
+  const noneFree = takenPorts.length === portPlan.ports.length;
+  if (takenPorts.length === 0 || (!noneFree && portPlan.choice === 'first-free')) return [];
+  const origin = portPlan.variable === null ? "HCCL's default ports" : `the ports that ${portPlan.variable} gives`;
+  const message = `of ${origin}, ${formatIdList(takenPorts)} are taken; listening fails with EI0019 or EJ0003`;
+  const advice = thenType(
+    'Give each job on a host its own range, or let the system choose:',
+    'export HCCL_HOST_SOCKET_PORT_RANGE=auto',
+  );
+  const id = 'hccl-ports-taken';
+  return [noneFree ? errorFinding('busy', id, message, advice) : warningFinding(id, message, advice)];
+}
+
+export const HOST_NETWORK_RULES: Rule[] = [interfaceExists, interfaceReachable, portsFree];
