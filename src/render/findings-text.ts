@@ -1,14 +1,13 @@
-import type { Finding, Severity } from '../report/findings.ts';
+import type { Finding } from '../report/findings.ts';
 import type { Report } from '../report/report.ts';
 import { printable } from '../report/text.ts';
 import type { RenderOptions } from './formats.ts';
 import type { Tone } from './section.ts';
-import { isLineToType, suspectText } from './summary.ts';
+import { isLineToType, SEVERITY_TONES, suspectText } from './summary.ts';
 import { chalkFor, toned } from './terminal/paint.ts';
 import { wrapProse } from './terminal/wrap.ts';
 
 const INDENT = '  ';
-const TONES: Record<Severity, Tone> = { error: 'bad', warning: 'warn', info: 'dim' };
 
 function adviceLines(advice: string, columns: number): string[] {
   return printable(advice)
@@ -33,7 +32,7 @@ export function wrappedFindingLines(finding: Finding, report: Report, options: R
     ...(advice ? adviceLines(advice, options.columns) : []),
   ];
   return [
-    ...labelledLines(severity, TONES[severity], message, options),
+    ...labelledLines(severity, SEVERITY_TONES[severity], message, options),
     ...details.map((line) => (INDENT + line).trimEnd()),
   ];
 }

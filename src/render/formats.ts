@@ -20,6 +20,11 @@ const FORMATS = {
   table: { extensions: ['.txt'], load: () => import('./table.ts') },
   json: { extensions: ['.json'], load: () => import('./json.ts') },
   jsonl: { extensions: ['.jsonl', '.ndjson'], load: () => import('./jsonl.ts') },
+  csv: { extensions: ['.csv'], load: () => import('./csv.ts') },
+  junit: { extensions: ['.xml'], load: () => import('./junit.ts') },
+  markdown: { extensions: ['.md', '.markdown'], load: () => import('./markdown.ts') },
+  prometheus: { extensions: ['.prom'], load: () => import('./prometheus.ts') },
+  html: { extensions: ['.html', '.htm'], load: () => import('./html.ts') },
 } satisfies Record<string, FormatFacts>;
 
 export type Format = keyof typeof FORMATS;

@@ -41,6 +41,14 @@ export function styled(cell: Cell): StyledCell {
   return typeof cell === 'string' ? { text: cell } : cell;
 }
 
+/** For formats whose readers choke on very long tables. */
+export function withRowLimit(section: Section, maxRows: number): Section {
+  const { rows, notes = [] } = section;
+  if (rows.length <= maxRows) return section;
+  const note = `Only the first ${maxRows} of ${rows.length} rows are shown; JSON and CSV have them all.`;
+  return { ...section, rows: rows.slice(0, maxRows), notes: [...notes, note] };
+}
+
 export const UNKNOWN = '-';
 
 export function fixed(value: number | null | undefined, decimals: number): string {

@@ -1,11 +1,13 @@
 import { EXIT_CODES, type Status } from '../catalog/statuses.ts';
 import { groupBy } from '../report/collections.ts';
-import { describeSuspect, type Finding, type Suspect } from '../report/findings.ts';
+import { describeSuspect, type Finding, type Severity, type Suspect } from '../report/findings.ts';
 import type { NodeEnvironment, Report } from '../report/report.ts';
-import { plural } from '../report/units.ts';
+import { formatDuration, plural } from '../report/units.ts';
 import type { Tone } from './section.ts';
 
 export const SIMULATED_NOTE = 'these figures come from the simulator, not from hardware';
+
+export const SEVERITY_TONES: Record<Severity, Tone> = { error: 'bad', warning: 'warn', info: 'dim' };
 
 const MEANINGS: Record<Status, string> = {
   pass: 'everything asked for ran and held',
@@ -77,8 +79,22 @@ export function machineLines(report: Report): string[] {
   return lines.filter(Boolean);
 }
 
+/** The verdict's word, which never stands without the mark of a simulated run. */
+export function verdictLabel(report: Report): string {
+  return markedIfSimulated(verdictOf(report).word, report);
+}
+
+export function markedIfSimulated(text: string, { simulated }: Report): string {
+  return simulated ? `${text} (simulated)` : text;
+}
+
 export function titleOf(report: Report): string {
   return `ascend-rt ${report.command}`.trim();
+}
+
+/** When, for how long and by what, for the formats that are read later. */
+export function provenanceOf({ startedAt, durationMs, environment }: Report): string {
+  return `Started ${startedAt}, took ${formatDuration(durationMs)}, by ${environment.tool}`;
 }
 
 /** Advice mixes sentences with lines to type. Those are indented, or lack a sentence's ending. */

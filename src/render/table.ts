@@ -4,7 +4,7 @@ import { labelledLines, wrappedFindingLines } from './findings-text.ts';
 import type { Renderer, RenderOptions } from './formats.ts';
 import type { Section } from './section.ts';
 import { sectionsOf } from './sections.ts';
-import { machineLines, SIMULATED_NOTE, titleOf, verdictOf } from './summary.ts';
+import { machineLines, SIMULATED_NOTE, titleOf, verdictLabel, verdictOf } from './summary.ts';
 import { gridLines } from './terminal/grid.ts';
 import { chalkFor } from './terminal/paint.ts';
 import { wrapProse } from './terminal/wrap.ts';
@@ -27,8 +27,8 @@ function sectionLines(section: Section, options: RenderOptions): string[] {
 }
 
 function verdictLines(report: Report, options: RenderOptions): string[] {
-  const { word, tone, detail } = verdictOf(report);
-  return labelledLines(report.simulated ? `${word} (simulated)` : word, tone, detail, options);
+  const { tone, detail } = verdictOf(report);
+  return labelledLines(verdictLabel(report), tone, detail, options);
 }
 
 export const render: Renderer = async (report, options) => {

@@ -40,8 +40,23 @@ export function headlineGBps(row: TimedRow): number | null {
   return row.bandwidthGBps ?? (row.busBwGBps || row.algBwGBps) ?? null;
 }
 
+/** A key's parts in order: `name=value` for a parameter, or a bare word for a kind. A value may hold a slash. */
+function partsOf(key: string): string[] {
+  const firstParameter = key.search(/\/\w+=/);
+  if (firstParameter < 0) return key.split('/');
+  return [...key.slice(0, firstParameter).split('/'), ...key.slice(firstParameter + 1).split(/\/(?=\w+=)/)];
+}
+
+/** A key's parts as names and values. A bare word has no name. */
+export function parametersOf(key: string): [name: string | undefined, value: string][] {
+  return partsOf(key).map((part) => {
+    const [, name, value = part] = /^(\w+)=(.*)$/s.exec(part) ?? [];
+    return [name, value];
+  });
+}
+
 function without(key: string, parameters: string[]): string {
-  const parts = key.split('/');
+  const parts = partsOf(key);
   return parts.filter((part) => !parameters.some((name) => part.startsWith(`${name}=`))).join('/');
 }
 
@@ -57,10 +72,14 @@ export function familyKey(key: string): string {
 
 /** A key in words, such as `allreduce, 8 ranks, fp32, sum`. */
 export function describeKey(key: string): string {
-  const phrases = key.split('/').map((part) => {
-    const [, name, value = ''] = /^(\w+)=(.*)$/s.exec(part) ?? [];
-    if (name === undefined) return part === 'collective' ? '' : part;
+  const phrases = parametersOf(key).map(([name, value]) => {
+    if (name === undefined) return value === 'collective' ? '' : value;
     return PHRASES.get(name)?.(value) ?? (value === 'true' ? name : `${name} ${value}`);
   });
   return phrases.filter(Boolean).join(', ');
+}
+
+/** A row's device or link in few characters, such as `3` or `node 1: 2 -> 5`. */
+export function describePlace({ node, device, peer }: Pick<TimedRow, 'node' | 'device' | 'peer'>): string {
+  return `${node ? `node ${node}: ` : ''}${device}${typeof peer === 'number' ? ` -> ${peer}` : ''}`;
 }

@@ -1,6 +1,6 @@
 import { groupBy } from '../../report/collections.ts';
 import type { ComparisonRow, ComparisonVerdict } from '../../report/rows/comparison.ts';
-import { describeKey, familyKey } from '../../report/timed-rows.ts';
+import { describeKey, describePlace, familyKey } from '../../report/timed-rows.ts';
 import { formatBytes } from '../../report/units.ts';
 import { type Cell, type Column, fixed, type Section, type Tone, UNKNOWN, type View } from '../section.ts';
 
@@ -25,10 +25,6 @@ const COLUMNS: Column[] = [
   { header: 'new GB/s', align: 'right', optional: true },
   { header: 'verdict', wrap: true },
 ];
-
-function placeOf({ node, device, peer }: ComparisonRow): string {
-  return `${node ? `node ${node}: ` : ''}${device}${peer === undefined ? '' : ` -> ${peer}`}`;
-}
 
 function signedPercent(percent: number | null): string {
   if (percent === null) return UNKNOWN;
@@ -55,7 +51,7 @@ function familySection(key: string, rows: ComparisonRow[]): Section {
   return {
     title: `Against the baseline: ${describeKey(key)}`,
     columns: hasPlaces ? [{ header: 'device' }, ...COLUMNS] : COLUMNS,
-    rows: shown.map((row) => (hasPlaces ? [placeOf(row), ...cellsOf(row)] : cellsOf(row))),
+    rows: shown.map((row) => (hasPlaces ? [describePlace(row), ...cellsOf(row)] : cellsOf(row))),
     notes: [`${counts.join(', ')}${shown.length < rows.length ? '; rows that are the same are not shown' : ''}`],
   };
 }

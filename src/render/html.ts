@@ -1,0 +1,61 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import type { Renderer } from './formats.ts';
+import { figureHtml, findingHtml, footerHtml, headerHtml, sectionHtml } from './html/body.ts';
+import { type Chart, chartsOf } from './html/charts.ts';
+import { drawCharts } from './html/draw.ts';
+import { html, Markup } from './html/markup.ts';
+import { STYLE } from './html/style.ts';
+import { withRowLimit } from './section.ts';
+import { sectionsOf } from './sections.ts';
+import { titleOf, verdictLabel } from './summary.ts';
+
+const MAX_ROWS = 2000;
+
+function chartLibrary(): string {
+  // The package does not export its browser build, which lies beside its main file.
+  const folder = dirname(createRequire(import.meta.url).resolve('chart.js'));
+  return readFileSync(join(folder, 'chart.umd.min.js'), 'utf8').replace(/^\/\/# sourceMappingURL=.*/m, '');
+}
+
+function scriptsFor(charts: Chart[]): string[] {
+  if (charts.length === 0) return [];
+  // Escaped, no text in the data can close the script.
+  const data = JSON.stringify(charts).replaceAll('<', '\\u003c');
+  const page = "document.querySelectorAll('canvas'), getComputedStyle(document.body).color";
+  return [chartLibrary(), `(${drawCharts})(Chart, ${data}, ${page});`];
+}
+
+/** The browser itself then refuses any request, and any script but ours. */
+function securityPolicy(scripts: string[]): string {
+  const hashes = scripts.map((script) => `'sha256-${createHash('sha256').update(script).digest('base64')}'`);
+  return `default-src 'none'; style-src 'unsafe-inline'; script-src ${hashes.join(' ') || "'none'"}`;
+}
+
+/** One file that needs no network: the verdict, the findings, the charts and then the tables. */
+export const render: Renderer = async (report) => {
+  const charts = chartsOf(report);
+  const scripts = scriptsFor(charts);
+  const sections = (await sectionsOf(report)).map((section) => withRowLimit(section, MAX_ROWS));
+  return html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="${securityPolicy(scripts)}">
+<title>${verdictLabel(report)}: ${titleOf(report)}</title>
+<style>${new Markup(STYLE)}</style>
+</head>
+<body>
+${headerHtml(report)}
+${report.findings.map((finding) => findingHtml(finding, report))}
+<div class="charts">${charts.map(figureHtml)}</div>
+${sections.map(sectionHtml)}
+${footerHtml(report)}
+${scripts.map((script) => html`<script>${new Markup(script)}</script>\n`)}
+</body>
+</html>
+`.text;
+};

@@ -1,0 +1,89 @@
+import type { Finding } from '../report/findings.ts';
+import type { Report } from '../report/report.ts';
+import { printable } from '../report/text.ts';
+import type { Renderer } from './formats.ts';
+import { type Cell, cellText, type Section, styled, withRowLimit } from './section.ts';
+import { sectionsOf } from './sections.ts';
+import {
+  isLineToType,
+  machineLines,
+  provenanceOf,
+  SIMULATED_NOTE,
+  suspectText,
+  titleOf,
+  verdictLabel,
+  verdictOf,
+} from './summary.ts';
+
+/** GitHub drops a job summary of more than 1 MiB. */
+const MAX_ROWS = 500;
+const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;' };
+/** What starts emphasis, code, a link, a cell or mathematics. An underscore inside a word does not. */
+const MARKUP = /[\\`*[\]|~$@]|(?<![a-z\d])_|_(?![a-z\d])|:(?=\/\/)|(?<=www)\./gi;
+
+/** Text that stays text anywhere in a line. */
+function inline(text: string): string {
+  return printable(text)
+    .replace(MARKUP, '\\$&')
+    .replace(/[&<>]/g, (character) => ENTITIES[character] ?? '')
+    .replaceAll('\n', '<br>');
+}
+
+/** At the start of a line, more characters begin a heading, a list or a rule. */
+function paragraph(text: string): string {
+  return inline(text.trim()).replace(/^(\d*)([#+=.)-])(?!\d)/, '$1\\$2');
+}
+
+/** Sentences as paragraphs, and each stretch of lines to type or quote as one block of code. */
+function prose(texts: string[], isCode: (line: string) => boolean): string[] {
+  const blocks: string[] = [];
+  for (const line of texts.flatMap((text) => printable(text).split('\n')).filter((each) => each.trim())) {
+    if (!isCode(line)) blocks.push(paragraph(line));
+    else if (blocks.at(-1)?.startsWith(' ')) blocks.push(`${blocks.pop()}\n    ${line}`);
+    else blocks.push(`    ${line}`);
+  }
+  return blocks;
+}
+
+function cellMarkdown(cell: Cell): string {
+  const text = inline(cellText(cell).trim());
+  const { tone } = styled(cell);
+  return text && (tone === 'bad' || tone === 'warn') ? `**${text}**` : text;
+}
+
+function tableMarkdown({ columns, rows }: Section): string {
+  const rules = columns.map(({ align }) => (align === 'right' ? '---:' : '---'));
+  const body = rows.map((row) => columns.map((_, index) => cellMarkdown(row[index] ?? '')));
+  const lines = [columns.map(({ header }) => inline(header)), rules, ...body];
+  return lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+function sectionBlocks(section: Section): string[] {
+  return [
+    section.title && `### ${inline(section.title)}`,
+    section.rows.length > 0 ? tableMarkdown(section) : '',
+    ...prose(section.notes ?? [], (line) => line.startsWith(' ')),
+  ];
+}
+
+function findingBlocks({ severity, id, message, suspects, advice }: Finding, report: Report): string[] {
+  return [
+    `**${severity}** (${inline(id)}): ${inline(message)}`,
+    ...suspects.map((suspect) => `Suspect: **${inline(suspectText(suspect, report).trim())}**`),
+    ...prose(advice ? [advice] : [], isLineToType),
+  ];
+}
+
+export const render: Renderer = async (report) => {
+  const sections = (await sectionsOf(report)).map((section) => withRowLimit(section, MAX_ROWS));
+  const blocks = [
+    `## ${inline(titleOf(report))}: ${verdictLabel(report)}`,
+    `**${verdictOf(report).word}**: ${inline(verdictOf(report).detail)}`,
+    report.simulated ? `> **SIMULATED**: ${SIMULATED_NOTE}.` : '',
+    ...machineLines(report).map(paragraph),
+    ...report.findings.flatMap((finding) => findingBlocks(finding, report)),
+    ...sections.flatMap(sectionBlocks),
+    inline(provenanceOf(report)),
+  ];
+  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+};
