@@ -1,0 +1,30 @@
+import type { CauseId } from './causes.ts';
+
+/**
+ * How much a failure says about why a job ended.
+ * - `cause`: something went wrong in the process that logged it.
+ * - `victim`: the process waited for another, or lost it.
+ * - `vague`: something failed, and a nearby line usually says what.
+ * - `echo`: a launcher or framework noticed that a process had gone.
+ * - `hint`: no error, but worth knowing.
+ */
+export type Weight = 'cause' | 'victim' | 'vague' | 'echo' | 'hint';
+
+/** One way in which jobs fail, and how a log shows it. */
+export interface Failure {
+  id: string;
+  title: string;
+  weight: Weight;
+  /** Likeliest first. A failure whose causes are a subset of another's is a closer reading of the same trouble. */
+  causes: readonly CauseId[];
+  /** As `explain` takes them, such as `507899`, `EI0006` or `hccl:7`. */
+  codes?: readonly string[];
+  /** The code that goes with it, when `codes` cannot list that because it has other causes too. */
+  sharedCode?: string;
+  /** Phrases in any letter case, where `*` is a short gap. Each needs a run of eight characters with no gap. */
+  wording?: readonly string[];
+  /** A line with the wording counts only if it matches this too. */
+  onlyIf?: RegExp;
+  /** Its wording counts in INFO and WARNING lines as well. */
+  atAnyLevel?: boolean;
+}

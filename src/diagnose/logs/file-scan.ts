@@ -1,0 +1,143 @@
+import type { LogLine } from '../../report/rows/explanation.ts';
+import { printable } from '../../report/text.ts';
+import { Burst, type Sighting } from './burst.ts';
+import type { DisagreementWatch } from './disagreements.ts';
+import { originOf } from './origin.ts';
+import { type Recognition, recognise } from './recognise.ts';
+import { foldInto, type Tally } from './tally.ts';
+import { inYearNear, type Stamp, stampsOf } from './timestamps.ts';
+
+const MAX_QUOTE_CHARS = 480;
+const MAX_OPEN_BURSTS = 256;
+const MAX_FAILURES_PER_FILE = 1024;
+/** How far back a report with no time of its own looks for one: the length of a long traceback. */
+const LOOK_BACK_LINES = 64;
+/** Every time zone is a whole number of these from UTC. */
+const ZONE_STEP_MS = 15 * 60_000;
+
+function excerpt(text: string, index: number): string {
+  const start = Math.max(0, Math.min(index - MAX_QUOTE_CHARS / 2, text.length - MAX_QUOTE_CHARS));
+  const end = start + MAX_QUOTE_CHARS;
+  const kept = printable(text.slice(start, end)).trim();
+  return `${start > 0 ? '…' : ''}${kept}${end < text.length ? '…' : ''}`;
+}
+
+function lastStampIn(lines: string[]): Stamp | undefined {
+  for (const line of lines.toReversed()) {
+    const { own, outer } = stampsOf(line);
+    if (own ?? outer) return own ?? outer;
+  }
+  return undefined;
+}
+
+/** Turns the lines of one file into a tally for each failure, in memory that does not grow with the file. */
+export class FileScan {
+  errorLines = 0;
+  private readonly tallies = new Map<string, Tally>();
+  private readonly openBursts = new Map<string, Burst>();
+  private latestBurst: Burst | undefined;
+  private readonly recentLines: string[] = new Array(LOOK_BACK_LINES).fill('');
+  private line = 0;
+  private lastErrorLine = 0;
+  /** How far the program's clock is ahead of the UTC times in front of its lines. */
+  private zoneMs = 0;
+
+  constructor(
+    private readonly file: string,
+    private readonly disagreements: DisagreementWatch,
+    private readonly sinceMs: number | undefined,
+  ) {}
+
+  readLine(text: string, line: number): void {
+    this.line = line;
+    recognise(text, this.onRecognised);
+    this.recentLines[line % LOOK_BACK_LINES] = text;
+  }
+
+  finish(): Tally[] {
+    for (const burst of this.openBursts.values()) this.close(burst);
+    if (this.latestBurst && this.latestBurst.process === undefined) this.close(this.latestBurst);
+    // A slice of a string keeps alive the whole chunk that it was cut from; a clone does not.
+    return [...this.tallies.values()].map(({ failure, ...tally }) => ({
+      ...structuredClone(tally),
+      failure,
+      stamp: structuredClone(tally.stamp && this.inLocalTime(tally.stamp)),
+    }));
+  }
+
+  private readonly onRecognised = (recognition: Recognition): void => {
+    const sighting = this.sightingOf(recognition);
+    if (this.isTooOld(sighting.stamp)) return;
+    for (const disagreement of recognition.disagreements) this.disagreements.note(disagreement, this.file, sighting);
+    if (sighting.failures.length === 0) return;
+    if (this.line > this.lastErrorLine && sighting.failures.some(({ weight }) => weight !== 'hint')) {
+      this.errorLines++;
+      this.lastErrorLine = this.line;
+    }
+    const burst = this.burstFor(sighting, recognition.opensException);
+    burst.add(sighting);
+    this.latestBurst = burst;
+  };
+
+  private sightingOf({ text, index, failures, codes }: Recognition): Sighting {
+    const { file, line } = this;
+    const { own, outer } = stampsOf(text);
+    if (own?.clock === 'local' && outer) this.zoneMs = Math.round((own.ms - outer.ms) / ZONE_STEP_MS) * ZONE_STEP_MS;
+    const stamp = own ?? outer;
+    const quote = (): LogLine => ({ file, line, time: stamp?.text ?? null, text: excerpt(text, index) });
+    return { failures, codes, text, line, quote, stamp, origin: originOf(text) };
+  }
+
+  private inLocalTime(stamp: Stamp): Stamp {
+    return stamp.clock === 'utc' ? { ...stamp, ms: stamp.ms + this.zoneMs, clock: 'local' } : stamp;
+  }
+
+  private isTooOld(stamp: Stamp | undefined): boolean {
+    if (!stamp || this.sinceMs === undefined) return false;
+    const { clock, ms } = this.inLocalTime(stamp);
+    return (clock === 'yearless' ? inYearNear(ms, this.sinceMs) : ms) < this.sinceMs;
+  }
+
+  private burstFor(sighting: Sighting, opensException: boolean): Burst {
+    const { process } = sighting.origin;
+    const latest = this.latestBurst;
+    const ownBurst = process === undefined ? undefined : this.openBursts.get(process);
+    // A line that names no process goes with the line before it, and the first that names one claims them both.
+    const joinsLatest = process === undefined ? !opensException : latest?.process === undefined && !ownBurst;
+    const candidate = joinsLatest ? latest : ownBurst;
+    const burst = candidate?.continuesWith(sighting) ? candidate : this.newBurst();
+    if (latest && latest !== burst && latest.process === undefined) this.close(latest);
+    if (process !== undefined && burst !== ownBurst) this.open(process, burst);
+    return burst;
+  }
+
+  private newBurst(): Burst {
+    const oldest = this.line % LOOK_BACK_LINES;
+    const preceding = this.recentLines.slice(oldest).concat(this.recentLines.slice(0, oldest));
+    return new Burst(() => lastStampIn(preceding));
+  }
+
+  /** Closes the process's earlier burst or, when too many are open, the oldest. */
+  private open(process: string, burst: Burst): void {
+    const [oldest = ''] = this.openBursts.keys();
+    const ending = this.openBursts.has(process) || this.openBursts.size < MAX_OPEN_BURSTS ? process : oldest;
+    const ended = this.openBursts.get(ending);
+    if (ended) this.close(ended);
+    this.openBursts.delete(ending);
+    this.openBursts.set(process, burst);
+  }
+
+  private close(burst: Burst): void {
+    for (const tally of burst.close(this.file)) {
+      if (this.isTooOld(tally.stamp)) continue;
+      // Times on different clocks cannot be compared until the whole file has been read.
+      const key = `${tally.failure.id} ${tally.stamp?.clock}`;
+      const known = this.tallies.get(key);
+      if (!known && this.tallies.size >= MAX_FAILURES_PER_FILE) continue;
+      const order = known ? (known.stamp?.ms ?? 0) - (tally.stamp?.ms ?? 0) || known.first.line - tally.first.line : 1;
+      const [earlier, later] = known && order <= 0 ? [known, tally] : [tally, known];
+      if (later) foldInto(earlier, later);
+      this.tallies.set(key, earlier);
+    }
+  }
+}

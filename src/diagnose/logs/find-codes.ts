@@ -1,0 +1,77 @@
+import { alarmCode, type CodeEntry, listedCode, messageCode } from '../../catalog/errors/lookup.ts';
+
+export interface CodeMatch {
+  entry: CodeEntry;
+  index: number;
+}
+
+/** A line without one of these has no code. It is tried on every line, so it is kept cheap. */
+export const MAY_HAVE_CODE =
+  /E[A-Z\d]\d{4}|ERR|HCCL_E_|[Ee]rr|[Ff]ail|FAIL|[Rr]et(?:[^a-z]|code|urn)|[Ff]ault |_id=0x|esult|tatus|错误|报错|返回|故障/;
+
+const SAYS_FAILURE = /err|fail|fault|exception|错误|报错|失败|故障/i;
+const NAMES_ASCEND = /acl|ascend|npu\b|\bnpu|cann\b|dcmi|\brt[A-Z]/i;
+/** How far before a number its label may start. */
+const LABEL_CHARS = 40;
+/** Words that can only introduce a return code, and words that introduce counts as well. */
+const CODE_LABEL =
+  /(?:err(?:or)?[ _]?(?:code|no)|ret(?:urn)?[ _]?(?:code|val)|\bret|runtime result|aclError|错误码|返回值|报错)(?: is)?[ :：=为[("']{0,4}$/i;
+const LOOSE_LABEL = /(?:\b(?:error|err|failed|code|result|status|return(?:ed|s)?|with)|返回)(?: is)?[ :：=[("']{1,4}$/i;
+
+/** Not part of a longer number, a name, a path or a time, and with no unit after it. */
+const NUMBER = /(?<![\w./-])(?:[1-5]\d{5}|-8\d{3})(?!\w|[./:-]\d| ?(?:[KMG]i?B|[bB]ytes?|[mun]?s|tokens)\b)/g;
+const MESSAGE_CODE = /(?<![\w/.-])(?:E[A-Z\d]\d{4}|ERR\d{5})(?![\w/-]|\.\w)/g;
+const CODE_NAME = /\b(?:ACL_ERROR|ACLNN_ERR|HCCL_E|DCMI_ERR_CODE)_[A-Z_\d]{2,60}\b/g;
+const HCCL_RESULT = /(?:error code is|retcode ?[:=]|hcclRet ->|\bret ?[:=[]) ?(\d{1,2})(?![\w]|\.\d)/gi;
+const DRIVER_RESULT = /drv_?ret_?code ?= ?(\d{1,2})\b/gi;
+const ALARM = /(?:event_?id|error ?code|fault(?: ?code)?|alarm|故障码)[ :：=[("]{1,40}(?:0x)?([48][\da-f]{7})\b/gi;
+const ALARM_CLEARED = /assertion=0\b/;
+
+function numberEntry(line: string, { 0: digits, index }: RegExpExecArray): CodeEntry | undefined {
+  const entry = listedCode(digits);
+  if (!entry) return undefined;
+  // 100000, 200000 and their neighbours are also everyday counts.
+  if (/^\d0000/.test(digits) && !NAMES_ASCEND.test(line)) return undefined;
+  const before = line.slice(Math.max(0, index - LABEL_CHARS), index);
+  return CODE_LABEL.test(before) || (LOOSE_LABEL.test(before) && SAYS_FAILURE.test(line)) ? entry : undefined;
+}
+
+function messageEntry(line: string, { 0: code, index }: RegExpExecArray): CodeEntry | undefined {
+  const after = line.slice(index + code.length, index + code.length + LABEL_CHARS);
+  const listed = listedCode(code);
+  if (listed) return /^\)?[:：]/.test(after) || SAYS_FAILURE.test(line) ? listed : undefined;
+  // A word such as E12345 is a code only where CANN would print one.
+  const opensMessage = /^(?:\)[:：]|:? ?\[PID|: ?\d{4}-\d\d-\d\d-)/.test(after);
+  return opensMessage || (code.endsWith('9999') && /^[:： ]/.test(after)) ? messageCode(code) : undefined;
+}
+
+function hcclEntry(line: string, [, digits]: RegExpExecArray): CodeEntry | undefined {
+  const isHccl = digits !== '0' && /hccl/i.test(line) && /err|fail|hcclRet/i.test(line);
+  return isHccl ? listedCode(`hccl:${digits}`) : undefined;
+}
+
+function alarmEntry(line: string, [, digits = '']: RegExpExecArray): CodeEntry | undefined {
+  return ALARM_CLEARED.test(line) ? undefined : alarmCode(Number.parseInt(digits, 16));
+}
+
+const FINDERS: [RegExp, (line: string, match: RegExpExecArray) => CodeEntry | undefined][] = [
+  [MESSAGE_CODE, messageEntry],
+  [NUMBER, numberEntry],
+  [CODE_NAME, (_, [name]) => listedCode(name)],
+  [HCCL_RESULT, hcclEntry],
+  [DRIVER_RESULT, (_, [, digits]) => listedCode(`driver:${digits}`)],
+  [ALARM, alarmEntry],
+];
+
+/** The error codes in a line. A number counts only if the words before it say that it is one. */
+export function findCodes(line: string): CodeMatch[] {
+  const found: CodeMatch[] = [];
+  for (const [pattern, entryOf] of FINDERS) {
+    for (let match = pattern.exec(line); match; match = pattern.exec(line)) {
+      const entry = entryOf(line, match);
+      if (entry && !found.some((earlier) => earlier.entry.code === entry.code))
+        found.push({ entry, index: match.index });
+    }
+  }
+  return found;
+}

@@ -1,0 +1,40 @@
+/** A longer line is passed on in pieces, so that memory stays bounded. */
+export const MAX_PIECE_CHARS = 16_384;
+/** Pieces overlap by more than any phrase, so that none is cut in two. */
+const OVERLAP_CHARS = 512;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with the escape character
+const COLOUR_CODE = /\x1b\[[\d;?]{0,32}[A-Za-z]/g;
+
+/** Cuts a stream of text into numbered lines without colour codes. */
+export class LineSplitter {
+  /** How many lines have ended so far. */
+  lines = 0;
+  private pending = '';
+
+  constructor(private readonly onLine: (text: string, line: number) => void) {}
+
+  write(chunk: string): void {
+    const joined = this.pending + chunk;
+    const text = joined.includes('\x1b') ? joined.replace(COLOUR_CODE, '') : joined;
+    let start = 0;
+    for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
+      start = this.passOnPieces(text, start, end);
+      this.onLine(text.slice(start, end), ++this.lines);
+      start = end + 1;
+    }
+    this.pending = text.slice(this.passOnPieces(text, start, text.length));
+  }
+
+  end(): void {
+    if (this.pending !== '') this.write('\n');
+  }
+
+  /** Returns where the last, short piece starts. */
+  private passOnPieces(text: string, start: number, end: number): number {
+    let position = start;
+    for (; end - position > MAX_PIECE_CHARS; position += MAX_PIECE_CHARS - OVERLAP_CHARS) {
+      this.onLine(text.slice(position, position + MAX_PIECE_CHARS), this.lines + 1);
+    }
+    return position;
+  }
+}

@@ -1,0 +1,63 @@
+import type { Failure } from '../../catalog/errors/failure.ts';
+import type { LogLine } from '../../report/rows/explanation.ts';
+import type { Stamp } from './timestamps.ts';
+
+/** Each list of a tally stops growing here, which bounds its memory. */
+const MAX_MEMBERS = 4096;
+
+/** Every sighting of one failure, folded together. */
+export interface Tally {
+  failure: Failure;
+  /** The first line of the report in which it first came. */
+  first: LogLine;
+  /** The line that showed it. */
+  evidence: LogLine;
+  /** When it first came, by its own line or one near it. */
+  stamp: Stamp | undefined;
+  /** When it last came, if a line gave the full date. */
+  lastMs: number | undefined;
+  lines: number;
+  codes: Set<string>;
+  processes: Set<string>;
+  ranks: Set<number>;
+  pids: Set<number>;
+  devices: Set<number>;
+  pointsAt: Set<string>;
+}
+
+export function addMember<Member>(members: Set<Member>, member: Member | undefined): void {
+  if (member !== undefined && members.size < MAX_MEMBERS) members.add(member);
+}
+
+export function addMembers<Member>(members: Set<Member>, more: Iterable<Member>): void {
+  for (const member of more) addMember(members, member);
+}
+
+export function newTally(failure: Failure, line: LogLine, stamp: Stamp | undefined): Tally {
+  return {
+    failure,
+    first: line,
+    evidence: line,
+    stamp,
+    lastMs: undefined,
+    lines: 0,
+    codes: new Set(),
+    processes: new Set(),
+    ranks: new Set(),
+    pids: new Set(),
+    devices: new Set(),
+    pointsAt: new Set(),
+  };
+}
+
+/** Adds the counts and members of `other`, leaving the lines that `tally` quotes as they are. */
+export function foldInto(tally: Tally, other: Tally): void {
+  tally.lines += other.lines;
+  if (other.lastMs !== undefined) tally.lastMs = Math.max(tally.lastMs ?? other.lastMs, other.lastMs);
+  addMembers(tally.codes, other.codes);
+  addMembers(tally.processes, other.processes);
+  addMembers(tally.ranks, other.ranks);
+  addMembers(tally.pids, other.pids);
+  addMembers(tally.devices, other.devices);
+  addMembers(tally.pointsAt, other.pointsAt);
+}

@@ -1,0 +1,77 @@
+/**
+ * Which clock a time was read from. CANN writes local time with no zone, while a CI system or container runtime
+ * puts UTC in front of each line; vLLM, glog and syslog leave out the year.
+ */
+export type LogClock = 'local' | 'utc' | 'yearless';
+
+export interface Stamp {
+  /** The digits read as if they were UTC. */
+  ms: number;
+  clock: LogClock;
+  text: string;
+}
+
+/** A leap year, so that every date fits. */
+const PLACEHOLDER_YEAR = 2000;
+const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec';
+/** Later in a line, a time is part of the message. */
+const PREFIX_CHARS = 240;
+
+const DATED =
+  /(\d{4})[-/](\d\d)[-/](\d\d)[-T ](\d\d):(\d\d):(\d\d)(?:[.,](\d{3})(?:\.(\d{3})|(\d{1,6}))?)?(Z|\+00:?00)?/g;
+const NUMERIC_YEARLESS = /(?:[A-Z]{4,8} (\d\d)-|\b[IWEF](\d\d?))(\d\d) (\d\d):(\d\d):(\d\d)(\.\d{1,9})?/;
+const NAMED_MONTH = /([A-Z][a-z]{2}) {1,2}(\d\d?) (\d\d):(\d\d):(\d\d)(?: (\d{4})\])?/;
+
+function datedStamp(match: RegExpExecArray): Stamp {
+  const [text, year, month, day, hour, minute, second, milli = '0', micro, rest = '0', zone] = match;
+  const wholeMs = Date.UTC(Number(year), Number(month) - 1, Number(day), Number(hour), Number(minute), Number(second));
+  return { ms: wholeMs + Number(`${milli}.${micro ?? rest}`), clock: zone ? 'utc' : 'local', text };
+}
+
+function undatedStamp(prefix: string): Stamp | undefined {
+  const numeric = NUMERIC_YEARLESS.exec(prefix);
+  if (numeric) {
+    const [text, dashedMonth, glogMonth, day, hour, minute, second, fraction = '0'] = numeric;
+    const monthIndex = Number(dashedMonth ?? glogMonth) - 1;
+    const wholeMs = Date.UTC(PLACEHOLDER_YEAR, monthIndex, Number(day), Number(hour), Number(minute), Number(second));
+    return { ms: wholeMs + Number(fraction) * 1000, clock: 'yearless', text: text.replace(/^[A-Z]+ ?/, '') };
+  }
+  const [text = '', month = '', day, hour, minute, second, year] = NAMED_MONTH.exec(prefix) ?? [];
+  if (text === '' || !MONTHS.includes(month)) return undefined;
+  const monthIndex = MONTHS.indexOf(month) / month.length;
+  const ms = Date.UTC(
+    Number(year ?? PLACEHOLDER_YEAR),
+    monthIndex,
+    Number(day),
+    Number(hour),
+    Number(minute),
+    Number(second),
+  );
+  return { ms, clock: year ? 'local' : 'yearless', text: text.replace(']', '') };
+}
+
+/** The time that the program gave a line, and the UTC time that something else put in front of it. */
+export function stampsOf(line: string): { own?: Stamp; outer?: Stamp } {
+  const prefix = line.slice(0, PREFIX_CHARS);
+  let outer: Stamp | undefined;
+  DATED.lastIndex = 0;
+  for (let match = DATED.exec(prefix); match; match = DATED.exec(prefix)) {
+    const stamp = datedStamp(match);
+    if (stamp.clock === 'local') return { own: stamp, outer };
+    outer ??= stamp;
+  }
+  return { own: undatedStamp(prefix), outer };
+}
+
+/** A yearless time, put in the year that brings it nearest to another time. */
+export function inYearNear(yearlessMs: number, nearMs: number): number {
+  const year = new Date(nearMs).getUTCFullYear();
+  const candidates = [year - 1, year, year + 1].map((each) => new Date(yearlessMs).setUTCFullYear(each));
+  return candidates.reduce((best, each) => (Math.abs(each - nearMs) < Math.abs(best - nearMs) ? each : best));
+}
+
+/** This machine's local time, in the form that a `Stamp` holds. */
+export function localNowMs(): number {
+  const now = new Date();
+  return now.getTime() - now.getTimezoneOffset() * 60_000;
+}

@@ -1,0 +1,75 @@
+import { formatIdList } from '../../report/id-lists.ts';
+import type { DiagnosisRow, LogLine } from '../../report/rows/explanation.ts';
+import { plural } from '../../report/units.ts';
+import { causeSections } from '../cause-sections.ts';
+import { type Section, UNKNOWN, type View } from '../section.ts';
+
+const MAX_LISTED_ROWS = 10;
+const MAX_LISTED_ITEMS = 4;
+
+function placeOf({ file, line }: LogLine): string {
+  return `${file === '-' ? 'stdin' : file}:${line}`;
+}
+
+function quoted(label: string, line: LogLine): string[] {
+  return [`${label} ${placeOf(line)}${line.time ? `, ${line.time}` : ''}:`, `  ${line.text}`];
+}
+
+function shortList(items: string[]): string {
+  const more = items.length - MAX_LISTED_ITEMS;
+  return `${items.slice(0, MAX_LISTED_ITEMS).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
+}
+
+function ids(noun: string, values: number[]): string[] {
+  return values.length === 0
+    ? []
+    : [`${noun}${values.length > 1 ? 's' : ''} ${shortList(formatIdList(values).split(','))}`];
+}
+
+function whoOf({ ranks, pids, devices }: DiagnosisRow): string {
+  const processes = ranks.length >= pids.length ? ids('rank', ranks) : ids('pid', pids);
+  return [...processes, ...ids('device', devices)].join('; ');
+}
+
+function titleOf({ title, codes, usualCode }: DiagnosisRow): string {
+  if (usualCode) return `${title} (known as ${usualCode})`;
+  return codes.length > 0 ? `${title} (${shortList(codes)})` : title;
+}
+
+function firstSection(row: DiagnosisRow): Section {
+  const who = whoOf(row);
+  const notes = [...quoted('At', row.first), ...(row.evidence ? quoted('Explained by', row.evidence) : [])];
+  if (who || row.lines > 1) notes.push(`Seen in ${plural(row.lines, 'line')}${who && `, on ${who}`}.`);
+  if (row.pointsAt.length > 0) notes.push(`Look next at ${shortList(row.pointsAt)}.`);
+  if (row.causes.length === 0)
+    notes.push('The catalogue has no cause for it. The plog folder, ~/ascend/log, may say more.');
+  return { title: `First error: ${titleOf(row)}`, columns: [], rows: [], notes };
+}
+
+function listSection(title: string, rows: DiagnosisRow[]): Section[] {
+  if (rows.length === 0) return [];
+  const more = rows.length - MAX_LISTED_ROWS;
+  const section: Section = {
+    title,
+    columns: [
+      { header: 'error', wrap: true },
+      { header: 'lines', align: 'right' },
+      { header: 'on', wrap: true },
+      { header: 'first at', wrap: true },
+    ],
+    rows: rows
+      .slice(0, MAX_LISTED_ROWS)
+      .map((row) => [titleOf(row), `${row.lines}`, whoOf(row) || UNKNOWN, placeOf(row.first)]),
+    notes: more > 0 ? [`--json lists ${more} more.`] : [],
+  };
+  return [section];
+}
+
+export const view: View<'diagnosis'> = (rows) => {
+  const inRole = (wanted: DiagnosisRow['role']): DiagnosisRow[] => rows.filter(({ role }) => role === wanted);
+  return [
+    ...inRole('first').flatMap((row) => [firstSection(row), ...causeSections(row.causes)]),
+    ...listSection('Its victims', inRole('victim')),
+    ...listSection('Other errors', inRole('other')),
+  ];
+};
