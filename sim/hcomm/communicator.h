@@ -1,0 +1,69 @@
+/* A rank's own view of a communicator, and what HCCL's parts offer one another. */
+#pragma once
+#include "hcomm/shared.h"
+
+typedef struct {
+  uint32_t connect_timeout_s, exec_timeout_s;
+  uint64_t buffer_bytes;
+  double launch_us;
+  char name[COMM_NAME_MAX_LENGTH];
+} Settings;
+
+typedef struct {
+  void *handle;
+  Context *context;
+  Device *device;
+  Settings settings;
+  Shared *shared;
+  uint32_t rank, ranks;
+  int nodes, local_ranks;
+  bool has_even_nodes;
+  int arena_fds[MAX_RANKS];
+  uint64_t host_meetings, device_meetings, rounds;
+  bool has_run[OP_KINDS];
+  Mark *last_operation; /* operations run in the order of their calls, whatever their streams */
+  void *memory_range;
+  int active_memories;
+} Communicator;
+
+#define REQUIRE_HCCL_POINTER(pointer) REQUIRE((pointer) != NULL, HCCL_E_PTR, #pointer " is NULL")
+#define WITH_COMMUNICATOR(name, handle) \
+  Communicator *name;                   \
+  TRY(sim_find_communicator(handle, &name))
+
+/* settings.c; `config` may be NULL */
+int sim_read_settings(const HcclCommConfig *config, Settings *settings);
+double sim_connect_deadline_ms(const Settings *settings);
+
+/* join.c */
+int sim_find_communicator(HcclComm handle, Communicator **communicator);
+int sim_hccl_context(Context **context);
+int sim_join(Ticket ticket, uint32_t ranks, uint32_t rank, const Settings *settings, HcclComm *handle);
+void sim_communicator_destroy(Communicator *communicator);
+/* Blocks the host until every rank has come with the same signature. */
+int sim_greet(Communicator *communicator, Signature signature);
+
+/* rules.c */
+uint64_t sim_element_bytes(HcclDataType type);
+int sim_check_operation(const Communicator *communicator, Signature signature);
+int sim_check_membership(const Communicator *communicator);
+int sim_check_count(uint64_t count);
+/* The device memory of `bytes` bytes at `buffer`, which may be NULL only when it is empty. */
+int sim_hccl_span(const Communicator *communicator, const void *buffer, uint64_t bytes, Span *span);
+int sim_hccl_stream(const Communicator *communicator, aclrtStream handle, Stream **stream);
+
+/* cost.c: this rank's view; the slowest view counts */
+double sim_collective_us(const Communicator *communicator, OpKind kind, double bytes);
+double sim_message_us(const Communicator *communicator, uint32_t peer, double bytes);
+
+/* operations.c */
+void sim_queue_operation(Communicator *communicator, Task *task, Stream *stream);
+/* For a step that waits for peers: false until HCCL_EXEC_TIMEOUT fails the task. */
+bool sim_wait_for_peers(const Communicator *communicator, Task *task, Stream *stream, _Atomic uint32_t *bell,
+                        uint32_t seen);
+void sim_read_peer(const Communicator *communicator, uint32_t peer, uint64_t arena_offset, char *to, uint64_t bytes);
+/* Applies the faults that spoil what a rank has received. */
+void sim_spoil_delivery(const Communicator *communicator, const char *call, Span delivered, uint64_t element_bytes);
+
+/* reduce.c */
+void sim_reduce(HcclDataType type, HcclReduceOp reduction, void *total, const void *input, uint64_t bytes);

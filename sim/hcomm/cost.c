@@ -1,0 +1,78 @@
+/* Sums the cost model's coefficients over the links that a communicator really has. The formulas are in src/model. */
+#include <math.h>
+#include <string.h>
+
+#include "hcomm/communicator.h"
+
+static const char *const model_names[OP_KINDS] = {
+    "allreduce",  "reduce",   "reducescatter", "reducescatterv", "broadcast", "scatter",  "allgather",
+    "allgatherv", "alltoall", "alltoallv",     "alltoallvc",     "barrier",   "sendrecv",
+};
+
+typedef struct {
+  int local_ranks, nodes;
+  double link_gbps; /* the slowest from this device to another member of its node */
+  double slowdown;
+} Shape;
+
+/* The algorithms for one stage. They stand side by side in the machine's table. */
+typedef struct {
+  const StageCost *first;
+  size_t count;
+} Candidates;
+
+static Candidates find_candidates(OpKind kind, bool across_nodes, int members) {
+  Candidates found = {NULL, 0};
+  for (size_t index = 0; index < sim_machine.stage_cost_count; index++) {
+    const StageCost *cost = &sim_machine.stage_costs[index];
+    if (cost->members == members && cost->across_nodes == across_nodes && !strcmp(cost->collective, model_names[kind])) {
+      if (found.count++ == 0) found.first = cost;
+    } else if (found.count > 0) {
+      break;
+    }
+  }
+  return found;
+}
+
+static double share_for_other_stage(Candidates stage) { return stage.count == 0 ? 1 : stage.first->other_stage_share; }
+
+static double cheapest_us(Candidates stage, double bytes, double link_gbps) {
+  double best_us = stage.count == 0 ? 0 : INFINITY;
+  for (size_t index = 0; index < stage.count; index++) {
+    const StageCost *cost = &stage.first[index];
+    best_us = fmin(best_us, cost->latency_us + sim_transfer_us(bytes * cost->link_passes, link_gbps) +
+                                sim_transfer_us(bytes * cost->reduce_passes, sim_machine.reduce_gbps));
+  }
+  return best_us;
+}
+
+static double duration_us(const Communicator *communicator, OpKind kind, double bytes, Shape shape) {
+  Candidates within = find_candidates(kind, false, shape.local_ranks);
+  Candidates across = find_candidates(kind, true, shape.nodes);
+  double link_gbps = shape.local_ranks > 1 ? shape.link_gbps : sim_machine.d2d_gbps;
+  if (shape.nodes > 1) shape.slowdown = fmax(shape.slowdown, sim_slowdown(FAULT_SLOW_NIC, communicator->device->physical, NO_DEVICE));
+  return shape.slowdown * (communicator->settings.launch_us +
+                           cheapest_us(within, bytes * share_for_other_stage(across), link_gbps) +
+                           cheapest_us(across, bytes * share_for_other_stage(within), sim_machine.network_gbps));
+}
+
+static void include_peer(const Communicator *communicator, uint32_t rank, Shape *shape) {
+  const Member *peer = &communicator->shared->members[rank];
+  if (rank == communicator->rank || peer->node != sim_machine.node) return;
+  int physical = communicator->device->physical;
+  shape->local_ranks++;
+  shape->link_gbps = fmin(shape->link_gbps, sim_machine.links[physical][peer->physical].collective_gbps);
+  shape->slowdown = fmax(shape->slowdown, sim_slowdown(FAULT_SLOW_LINK, physical, peer->physical));
+}
+
+double sim_collective_us(const Communicator *communicator, OpKind kind, double bytes) {
+  Shape shape = {1, communicator->nodes, INFINITY, 1};
+  for (uint32_t rank = 0; rank < communicator->ranks; rank++) include_peer(communicator, rank, &shape);
+  return duration_us(communicator, kind, bytes, shape);
+}
+
+double sim_message_us(const Communicator *communicator, uint32_t peer, double bytes) {
+  Shape shape = {1, communicator->shared->members[peer].node == sim_machine.node ? 1 : 2, INFINITY, 1};
+  include_peer(communicator, peer, &shape);
+  return duration_us(communicator, OP_SEND_RECV, bytes, shape);
+}

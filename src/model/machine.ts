@@ -1,0 +1,68 @@
+import type { SocFamily } from '../catalog/socs.ts';
+
+/** A number and how far to trust it. */
+export interface Figure {
+  value: number;
+  basis: 'nominal' | 'measured' | 'assumed';
+  source: string;
+}
+
+/** DCMI's names for what lies between two devices. */
+export type LinkKind = 'SYS' | 'PHB' | 'HCCS' | 'PXB' | 'PIX' | 'SIO' | 'HCCS_SW' | 'UB';
+
+/** Rates are for one direction. */
+export interface Link {
+  kind: LinkKind;
+  /** `null` without peer access. */
+  copyGBps: Figure | null;
+  /** What HCCL gets out of it. */
+  collectiveGBps: Figure;
+}
+
+/** One node. A cluster is any number of them, joined by one network port for each device. */
+export interface Machine {
+  name: string;
+  title: string;
+  /** As `aclrtGetSocName` gives it. */
+  soc: string;
+  family: Exclude<SocFamily, '310b'>;
+  devices: number;
+  chipsPerCard: number;
+  /** Consecutive devices that share the `group` link. */
+  groupSize: number;
+  cubeCores: number;
+  vectorCores: number;
+  coreMHz: number;
+  memoryBytes: Figure;
+  /** What the system keeps of `memoryBytes`. */
+  reservedBytes: Figure;
+  l2Bytes: Figure;
+  /** `null` where the host link is not PCIe. */
+  pcie: { generation: 3 | 4 | 5; lanes: number } | null;
+  h2dGBps: Figure;
+  d2hGBps: Figure;
+  /** Bytes copied, counted once. */
+  d2dGBps: Figure;
+  /** The cap on host copies of memory that is not pinned. */
+  pageableGBps: Figure;
+  copyLatencyUs: Figure;
+  kernelLatencyUs: Figure;
+  /** Within a card, within a group and between groups. An absent one is the same as `group`. */
+  links: { card?: Link; group: Link; node?: Link };
+  /** In a mesh a device uses its links to all its peers at once; in a ring it uses one link's worth. */
+  nodeAlgorithm: 'mesh' | 'ring';
+  /** The fixed cost of a collective for each `HCCL_OP_EXPANSION_MODE`, the default first. */
+  launchUs: Record<string, Figure>;
+  /** The latency of one step of an algorithm, within a node and between nodes. */
+  stepUs: Figure;
+  networkStepUs: Figure;
+  networkGBps: Figure;
+  reduceGBps: Figure;
+}
+
+/** The link between two different devices of a node, by physical id. */
+export function linkBetween({ chipsPerCard, groupSize, links }: Machine, a: number, b: number): Link {
+  const share = (size: number): boolean => Math.floor(a / size) === Math.floor(b / size);
+  if (share(chipsPerCard)) return links.card ?? links.group;
+  return share(groupSize) ? links.group : (links.node ?? links.group);
+}

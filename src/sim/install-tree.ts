@@ -1,0 +1,96 @@
+import { machine as processorName } from 'node:os';
+import { join } from 'node:path';
+import type { Machine } from '../model/machine.ts';
+import { LIBRARIES } from './libraries.ts';
+import type { NodeLayout } from './node-layout.ts';
+import { type Tree, textOf, under } from './tree.ts';
+
+const INSTALL_ROOT = 'usr/local/Ascend';
+const ARCH_FOLDER = `${processorName()}-linux`;
+const KERNEL_FOLDERS: Record<Machine['family'], string> = {
+  '310p': 'ascend310p',
+  '910a': 'ascend910',
+  a2: 'ascend910b',
+  a3: 'ascend910_93',
+  '950': 'ascend950',
+};
+
+function librariesOf(owners: string[], built: string): Tree {
+  const owned = LIBRARIES.filter(({ owner }) => owners.includes(owner));
+  return Object.fromEntries(owned.map(({ owner, file }) => [file, { copyOf: join(built, owner, file) }]));
+}
+
+/** It finds its paths from its own place, so that it works wherever the tree is. */
+function setEnvScript(toHome: string): string {
+  return textOf(
+    'ascend_here="$(cd "$(dirname "$BASH_SOURCE")" && pwd -P)"',
+    `export ASCEND_HOME_PATH="$ascend_here${toHome}"`,
+    'export ASCEND_TOOLKIT_HOME="$ASCEND_HOME_PATH" ASCEND_AICPU_PATH="$ASCEND_HOME_PATH"',
+    'export ASCEND_OPP_PATH="$ASCEND_HOME_PATH/opp"',
+    `export LD_LIBRARY_PATH="$ASCEND_HOME_PATH/lib64:$ascend_here/../driver/lib64/driver\${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"`,
+    'unset ascend_here',
+  );
+}
+
+function cannHome({ machine, cann, versions }: NodeLayout, home: string, built: string): Tree {
+  return under(home, {
+    ...under(`${ARCH_FOLDER}/lib64`, librariesOf(['cann', cann], built)),
+    lib64: { linkTo: `${ARCH_FOLDER}/lib64` },
+    [`${ARCH_FOLDER}/ascend_toolkit_install.info`]: textOf(
+      'package_name=Ascend-cann-toolkit',
+      `version=${versions.cann}`,
+      `arch=${processorName()}`,
+      'os=linux',
+      `path=/${INSTALL_ROOT}/${home}/${ARCH_FOLDER}`,
+    ),
+    [`opp/built-in/op_impl/ai_core/tbe/kernel/config/${KERNEL_FOLDERS[machine.family]}/binary_info_config.json`]:
+      '{}\n',
+  });
+}
+
+function cann8(layout: NodeLayout, built: string): Tree {
+  const release = layout.versions.cann;
+  const home = `ascend-toolkit/${release}`;
+  return {
+    ...cannHome(layout, home, built),
+    [`${home}/runtime/version.info`]: textOf('Version=7.7.0.1.238', `version_dir=${release}`),
+    'ascend-toolkit/latest': { linkTo: release },
+    'ascend-toolkit/set_env.sh': setEnvScript('/latest'),
+  };
+}
+
+function cann9(layout: NodeLayout, built: string): Tree {
+  const home = `cann-${layout.versions.cann}`;
+  const version = textOf(`Version=${layout.versions.cann}`);
+  return {
+    ...cannHome(layout, home, built),
+    ...Object.fromEntries(
+      ['runtime', 'hccl', 'hcomm'].map((name) => [`${home}/share/info/${name}/version.info`, version]),
+    ),
+    [`${home}/set_env.sh`]: setEnvScript(''),
+    cann: { linkTo: home },
+  };
+}
+
+function driver({ versions }: NodeLayout, built: string): Tree {
+  return {
+    ...under('driver/lib64/driver', librariesOf(['driver'], built)),
+    'driver/version.info': textOf(`Version=${versions.driver}`, 'compatible_version_fw=[7.0.0,7.8.99]'),
+    'firmware/version.info': textOf(`Version=${versions.firmware}`, `package_version=${versions.driver}`),
+  };
+}
+
+/** CANN, the driver and the firmware, laid out as their installers do. `built` holds the compiled libraries. */
+export function installTree(layout: NodeLayout, built: string): Tree {
+  return {
+    ...under(INSTALL_ROOT, { ...(layout.cann === '8.1' ? cann8 : cann9)(layout, built), ...driver(layout, built) }),
+    'usr/local/dcmi/libdcmi.so': { linkTo: '../Ascend/driver/lib64/driver/libdcmi.so' },
+    'etc/ascend_install.info': textOf(
+      'UserName=HwHiAiUser',
+      'UserGroup=HwHiAiUser',
+      `Driver_Install_Path_Param=/${INSTALL_ROOT}`,
+      'Driver_Install_For_All=yes',
+      'Driver_Install_Status=complete',
+    ),
+  };
+}

@@ -1,0 +1,49 @@
+import { COLLECTIVE_NAMES } from '../catalog/collectives.ts';
+import { costsAcrossNodes, costsWithinNode, type StageCost } from '../model/collective-cost.ts';
+import { type LinkKind, linkBetween, type Machine } from '../model/machine.ts';
+import type { NodeLayout } from './node-layout.ts';
+
+/** The same limit as in `sim/hcomm/shared.h`. */
+const MAX_NODES = 32;
+/** DCMI numbers them from 1. */
+const LINK_KINDS: LinkKind[] = ['SYS', 'PHB', 'HCCS', 'PXB', 'PIX', 'SIO', 'HCCS_SW', 'UB'];
+
+type Line = (string | number)[];
+
+function* linkLines(machine: Machine): Generator<Line> {
+  for (let a = 0; a < machine.devices; a++) {
+    for (let b = a + 1; b < machine.devices; b++) {
+      const { kind, copyGBps, collectiveGBps } = linkBetween(machine, a, b);
+      yield ['link', a, b, LINK_KINDS.indexOf(kind) + 1, copyGBps?.value ?? 0, collectiveGBps.value];
+    }
+  }
+}
+
+function* stageLines(machine: Machine): Generator<Line> {
+  const figures = (cost: StageCost): Line => [cost.latencyUs, cost.linkPasses, cost.reducePasses, cost.otherStageShare];
+  for (const name of COLLECTIVE_NAMES) {
+    for (let devices = 1; devices <= machine.devices; devices++) {
+      for (const cost of costsWithinNode(machine, name, devices)) yield ['stage', name, 0, devices, ...figures(cost)];
+    }
+    for (let nodes = 1; nodes <= MAX_NODES; nodes++) {
+      for (const cost of costsAcrossNodes(machine, name, nodes)) yield ['stage', name, 1, nodes, ...figures(cost)];
+    }
+  }
+}
+
+/** The text that `sim/driver/machine.c` reads: the node, its link matrix and the cost model, as plain numbers. */
+export function machineFile({ machine, cann, node, versions, pciDeviceId, slots }: NodeLayout): string {
+  const { h2dGBps, d2hGBps, d2dGBps, pageableGBps, reduceGBps, networkGBps } = machine;
+  const lines: Line[] = [
+    ['soc', machine.soc, machine.family, machine.cubeCores, machine.vectorCores, machine.coreMHz, pciDeviceId],
+    ['node', node, Math.floor(Number(cann)), versions.driver, versions.firmware],
+    ['memory', machine.memoryBytes.value, machine.reservedBytes.value, machine.l2Bytes.value],
+    ['rates', ...[h2dGBps, d2hGBps, d2dGBps, pageableGBps, reduceGBps, networkGBps].map(({ value }) => value)],
+    ['latency', machine.copyLatencyUs.value, machine.kernelLatencyUs.value],
+    ...Object.entries(machine.launchUs).map(([mode, { value }]) => ['launch', mode, value]),
+    ...slots.map((slot) => ['device', slot.physicalId, slot.card, slot.chip, slot.pciBus, slot.cpus, slot.address]),
+    ...linkLines(machine),
+    ...stageLines(machine),
+  ];
+  return lines.map((line) => `${line.join(' ')}\n`).join('');
+}
