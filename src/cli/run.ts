@@ -52,6 +52,7 @@ export class Run {
       report: this.report,
       progress: (text) => (global.debug || signal.aborted ? undefined : showProgress(text)),
       defer: (cleanUp) => this.cleanUps.push(cleanUp),
+      afterCleanUp: (finish) => this.cleanUps.unshift(finish),
       afterReport: (listener) => this.reportListeners.push(listener),
       emitSnapshot: () => this.emitSnapshot(),
       replaceTable: (render) => {
@@ -92,7 +93,7 @@ export class Run {
     const stopped = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
     process.on('uncaughtException', (error) => this.stopper.abort(error));
     await this.recordFailureOf(() => Promise.race([stopped, command()]));
-    for (const cleanUp of this.cleanUps.reverse()) await this.recordFailureOf(cleanUp);
+    for (const cleanUp of this.cleanUps.toReversed()) await this.recordFailureOf(cleanUp);
     showProgress('');
     if (this.wantsReport) await this.publish();
     const exitCode = this.forcedExitCode ?? EXIT_CODES[statusOf(this.report.findings)];

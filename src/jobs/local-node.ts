@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
 import type { WorkerSettings } from '../bench/workbench.ts';
 import { type Host, workerEnvironment } from '../install/locate.ts';
+import { vendorSettings } from '../install/settings.ts';
 import type { NodeEnvironment } from '../report/report.ts';
 import { LocalWorker } from './local-worker.ts';
 import type { NodeLink } from './protocol.ts';
@@ -11,14 +12,6 @@ const WORKER_DEFAULTS = {
   // Otherwise finalizing spends two seconds on collecting device logs.
   ASCEND_LOG_DEVICE_FLUSH_TIMEOUT: '0',
 };
-
-const SECRET_NAME = /TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH/i;
-
-/** The variables that steer CANN, without any that look like secrets, since reports get shared. */
-function vendorSettings(env: NodeJS.ProcessEnv): Record<string, string> {
-  const steering = Object.entries(env).filter(([name]) => /^(HCCL|ASCEND)_/.test(name) && !SECRET_NAME.test(name));
-  return Object.fromEntries(steering.map(([name, value]) => [name, value ?? '']).sort());
-}
 
 /** This machine. `host.env` is what its workers start from. */
 export function createLocalNode(host: Host, settings: WorkerSettings): NodeLink {

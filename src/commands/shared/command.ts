@@ -18,6 +18,8 @@ export interface Context {
   progress(text: string): void;
   /** Runs once the command has ended, however it ended, last registered first. It may add to the report. */
   defer(cleanUp: () => void | Promise<void>): void;
+  /** Runs after all the clean-ups, when no more findings will come. */
+  afterCleanUp(finish: () => void): void;
   /** Runs once the status is known and the report is written. */
   afterReport(listener: (exitCode: number, report: Report) => void | Promise<void>): void;
   /** For `--watch`: prints the report so far and empties it. */

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { currentHost, type Host, locateInstall } from '../../install/locate.ts';
+import { currentHost, type Host, locateInstall, workerEnvironment } from '../../install/locate.ts';
 import { createLocalNode } from '../../jobs/local-node.ts';
 import type { NodeLink } from '../../jobs/protocol.ts';
 import { Session, type WorkerHooks } from '../../jobs/session.ts';
@@ -19,8 +19,20 @@ export function addWorkerHooks({ report }: Context, hooks: WorkerHooks): void {
   hooksByRun.set(report, [...(hooksByRun.get(report) ?? []), hooks]);
 }
 
-export async function hostFor(_global: GlobalOptions, _node: number): Promise<Host> {
-  return currentHost();
+/** `--sim` does nothing but put the simulator's look-alike tree in place of this machine's. */
+export async function hostFor(global: GlobalOptions, node: number): Promise<Host> {
+  if (!global.sim) return currentHost();
+  const [{ loadMachine }, { parseFault }, { prepareSimulation }] = await Promise.all([
+    import('../../model/machines.ts'),
+    import('../../sim/faults.ts'),
+    import('../../sim/simulation.ts'),
+  ]);
+  const machine = loadMachine(global.machine ?? 'a2');
+  const faults = global.faults.map((spec) => parseFault(spec));
+  const { root, env } = await prepareSimulation({ machine, cann: global.simCann ?? '9', faults, node });
+  const host = { root, env: { ...process.env, ...env } };
+  // As if the tree's set_env.sh had been sourced.
+  return { root, env: { ...host.env, ...workerEnvironment(host, locateInstall(host)) } };
 }
 
 function sourceFor({ plugin, pluginLayout, paddleLib, cann }: GlobalOptions, host: Host): RuntimeSource {

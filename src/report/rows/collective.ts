@@ -34,6 +34,8 @@ export interface CollectiveRow extends RowBase, SweepParameters {
   busBwGBps: number | null;
   /** Over all ranks; `null` when unchecked, or when a log says only that the check failed. */
   wrongElements: number | null;
+  /** An imported log says that the check failed, without a count. */
+  checkFailed?: boolean;
   /** Each rank's own median, in rank order. */
   rankTimesUs?: number[];
   callsPerSample?: number;
@@ -67,4 +69,11 @@ export function sweepKey(kind: string, sweep: SweepParameters, bytes?: number): 
   // Defaults stay out of the key, so a log that does not state them still matches.
   const variant = { inPlace: inPlace || null, root: root || null, uneven: uneven || null, shift };
   return rowKey(kind, { collective, ranks, nodes, dataType, op, ...variant, bytes });
+}
+
+/** Such as `allreduce fp32 sum in place`. */
+export function describeSweep({ collective, dataType, op, inPlace, root, uneven, shift }: SweepParameters): string {
+  if (collective === 'barrier') return collective;
+  const variants = [inPlace && 'in place', root && `root ${root}`, uneven && 'uneven', shift && `shift ${shift}`];
+  return [collective, dataType, op, ...variants].filter(Boolean).join(' ');
 }
