@@ -1,0 +1,36 @@
+import koffi from 'koffi';
+import type { Address, HostBuffer } from '../backend.ts';
+import { viewOf } from '../shared-objects.ts';
+import type { PluginDevice } from './device.ts';
+import { MARKER, wordFrom } from './native.ts';
+import type { Slot } from './slots.ts';
+import { brokenPromise } from './statuses.ts';
+
+export type MemoryKind = 'device' | 'host' | 'unified';
+
+export function memorySlots(kind: MemoryKind): Slot[] {
+  return [`${kind}_memory_allocate`, `${kind}_memory_deallocate`];
+}
+
+export const HOST_MEMORY_SLOTS: Slot[] = memorySlots('host');
+
+function bufferAt(address: Address, bytes: number, release: () => void): HostBuffer {
+  const view = (offset = 0, viewBytes = bytes - offset): Buffer => viewOf(address + BigInt(offset), viewBytes);
+  return { address, bytes, view, [Symbol.dispose]: release };
+}
+
+/** Only `host` and `unified` memory may be viewed. */
+export function allocateMemory(device: PluginDevice, kind: MemoryKind, bytes: number): HostBuffer {
+  const slot = `${kind}_memory_allocate` as const;
+  const address = wordFrom((output) => device.slots.check(slot, device.handle, output, bytes));
+  if (address === MARKER || address === 0n) throw brokenPromise(slot, 'it gave no address');
+  const free = (): void => device.slots.check(`${kind}_memory_deallocate`, device.handle, address, bytes);
+  return bufferAt(address, bytes, device.resources.own(kind === 'host' ? 'pinned-memory' : 'memory', free));
+}
+
+/** For a plugin that has no host memory of its own. */
+export function allocateOrdinaryMemory(device: PluginDevice, bytes: number): HostBuffer {
+  const address: Address = koffi.alloc('uint8_t', bytes);
+  const release = device.resources.own('pinned-memory', () => koffi.free(address));
+  return bufferAt(address, bytes, release);
+}

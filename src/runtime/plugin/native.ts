@@ -1,0 +1,33 @@
+import koffi from 'koffi';
+import type { Address } from '../backend.ts';
+import { viewOf } from '../shared-objects.ts';
+
+/** Fills an output before a call, to show whether the plugin wrote it. No address, size or count has this value. */
+export const MARKER_BYTE = 0xa5;
+export const MARKER: bigint = 0xa5a5_a5a5_a5a5_a5a5n;
+
+export interface NativeBlock {
+  address: Address;
+  view: Buffer;
+}
+
+/** Zeroed memory that never moves and is never freed, since a plugin may keep a pointer to what it is given. */
+export function lastingBlock(bytes: number): NativeBlock {
+  const address: Address = koffi.alloc('uint8_t', bytes);
+  return { address, view: viewOf(address, bytes) };
+}
+
+export function markedWords(count = 1): BigUint64Array {
+  return new BigUint64Array(count).fill(MARKER);
+}
+
+/** The word that a call writes, or `MARKER` when it writes none. */
+export function wordFrom(write: (output: BigUint64Array) => void): bigint {
+  const output = markedWords();
+  write(output);
+  return output[0] ?? MARKER;
+}
+
+export function textAt(address: Address): string | null {
+  return address === 0n ? null : koffi.decode(address, 'char', -1);
+}
