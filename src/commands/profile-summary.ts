@@ -1,8 +1,7 @@
-import { digestExport } from '../diagnose/profile/digest.ts';
+import { DEFAULT_TOP, digestExports } from '../diagnose/profile/digest.ts';
 import type { CommandDefinition } from './shared/command.ts';
 import { flag, integer } from './shared/flags.ts';
 
-export const DEFAULT_TOP = 20;
 const MAX_TOP = 10_000;
 
 export const command: CommandDefinition<{ top: number }> = {
@@ -13,8 +12,8 @@ export const command: CommandDefinition<{ top: number }> = {
       .addOption(flag('--top <count>', 'how many of each list to keep', integer(1, MAX_TOP)).default(DEFAULT_TOP));
   },
   examples: (name) => [`${name} ascend_profiling`, `${name} ASCEND_PROFILER_OUTPUT/kernel_details.csv --top 5`],
-  async run({ report, progress }, { top }, [path = '']) {
-    const { rows, findings } = await digestExport(path, top, progress);
+  async run({ report, progress }, { top }, paths) {
+    const { rows, findings } = await digestExports(paths, top, progress);
     report.results = rows;
     report.findings = findings;
   },

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { digestExport } from '../../src/diagnose/profile/digest.ts';
+import { digestExports } from '../../src/diagnose/profile/digest.ts';
 import { temporaryFolder } from './cli.ts';
 
 export const OP_SUMMARY_HEADER =
@@ -26,7 +26,7 @@ export function exportFolder(files) {
 }
 
 export async function digestOf(path, top = 20) {
-  const { rows, findings } = await digestExport(path, top, () => {});
+  const { rows, findings } = await digestExports([path], top, () => {});
   const ofKind = (kind) => rows.filter((row) => row.kind === kind);
   return {
     findings,

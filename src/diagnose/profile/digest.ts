@@ -17,6 +17,7 @@ import { MAX_NAMES, Totals } from './totals.ts';
 const COMMUNICATION_CORE = /^(hccl|communication)/i;
 /** Collectives that run on the vector cores or the AI CPU give that as their core. */
 const COMMUNICATION_NAME = /^(hcom|hccl)|^(all_?(reduce|gather)|reduce_?scatter|all_?to_?all|broadcast)\w*aicpukernel/i;
+export const DEFAULT_TOP = 20;
 const EXPECTED = `one of ${PROFILE_TABLES.join(', ')}`;
 
 export interface Digest {
@@ -147,18 +148,25 @@ function unreadTableWarning(path: string): Finding[] {
   return [warningFinding('profile-file-unread', message, "Use the profiler's own file, or save it as CSV in UTF-8.")];
 }
 
-/** Digests a profiler export, a folder or one file, keeping the `top` longest of each list. */
-export async function digestExport(path: string, top: number, progress: (text: string) => void): Promise<Digest> {
+async function findTables(path: string, warnings: Finding[]): Promise<PlacedFile[]> {
   const contents = listExport(path);
-  const digester = new Digester(progress);
   const files: PlacedFile[] = [];
   for (const csvFile of contents.csvFiles) {
     const place = placeOf(csvFile);
     const file = await inspectProfileFile(csvFile, place.device);
     if (file) files.push({ ...file, ...place });
-    else digester.findings.push(...unreadTableWarning(csvFile));
+    else warnings.push(...unreadTableWarning(csvFile));
   }
   if (files.length === 0) throw nothingToRead(path, contents);
-  for (const run of groupBy(files, (file) => file.run).values()) await digester.addRun(run);
+  return files;
+}
+
+/** Digests profiler exports, each a folder or one file, keeping the `top` longest of each list. */
+export async function digestExports(paths: string[], top: number, progress: (text: string) => void): Promise<Digest> {
+  const digester = new Digester(progress);
+  for (const path of paths) {
+    const files = await findTables(path, digester.findings);
+    for (const run of groupBy(files, (file) => file.run).values()) await digester.addRun(run);
+  }
   return digester.finish(top);
 }

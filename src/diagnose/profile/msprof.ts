@@ -4,9 +4,13 @@ import { shellQuote } from '../../report/text.ts';
 /** What `msprof` collects unless it is told not to. */
 const ON_BY_DEFAULT: ProfilerSource[] = ['acl-api', 'task-time', 'aicore-metrics'];
 
+export function exportArguments(folder: string): string[] {
+  return ['--export=on', `--output=${folder}`];
+}
+
 /** The line that turns the raw data in or below `folder` into CSV files. */
 export function exportCommand(folder: string): string {
-  return `msprof --export=on ${shellQuote(`--output=${folder}`)}`;
+  return ['msprof', ...exportArguments(folder)].map(shellQuote).join(' ');
 }
 
 /** The line that profiles another program with these settings. */

@@ -1,4 +1,6 @@
 import type { RowBase } from './common.ts';
+import type { KernelRows } from './kernel.ts';
+import type { TraceRows } from './trace.ts';
 
 export interface TimeByName extends RowBase {
   name: string;
@@ -61,4 +63,5 @@ export interface ProfileFileRow extends RowBase {
   coveredBy: string | null;
 }
 
-export type ProfileRows = OperatorRow | OperatorTypeRow | ApiRow | DeviceTimeRow | ProfileFileRow;
+export type ProfileRows =
+  OperatorRow | OperatorTypeRow | ApiRow | DeviceTimeRow | ProfileFileRow | TraceRows | KernelRows;

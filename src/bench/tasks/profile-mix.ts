@@ -1,0 +1,48 @@
+import { range } from '../../report/id-lists.ts';
+import { MIB } from '../../report/units.ts';
+import type { Rank } from '../collectives/rank.ts';
+import type { Workbench } from '../workbench.ts';
+
+const CHUNKS = 4;
+const CHUNK_BYTES = 2 * MIB;
+const ALL_REDUCE = { collective: 'allreduce', dataType: 'fp32', op: 'sum', root: 0, shift: 0 } as const;
+
+function floatsOf(bytes: Buffer): Float32Array {
+  return new Float32Array(bytes.buffer, bytes.byteOffset, bytes.length / Float32Array.BYTES_PER_ELEMENT);
+}
+
+/**
+ * A training step in small: each chunk is uploaded, all-reduced and downloaded, on three streams that events keep in
+ * order, so that one chunk's copies overlap another's collective. Returns how many elements came back wrong.
+ */
+export function pipeline(workbench: Workbench, input: { device: number; rank: number; ranks: number }): number {
+  const { rank, ranks } = input;
+  const communicator = workbench.find<Rank>('rank')?.communicator;
+  if (!communicator) throw new Error('this worker has joined no group');
+  const device = workbench.device(input.device);
+  using host = device.allocatePinned(CHUNKS * CHUNK_BYTES);
+  using inputs = device.allocate(host.bytes);
+  using sums = device.allocate(host.bytes);
+  using uploaded = device.createEvent('order');
+  using reduced = device.createEvent('order');
+  using uploads = device.createStream();
+  using collectives = device.createStream();
+  using downloads = device.createStream();
+  const values = floatsOf(host.view()).fill(rank + 1);
+
+  for (const chunk of range(CHUNKS)) {
+    const offset = BigInt(chunk * CHUNK_BYTES);
+    const [onHost, send, recv] = [host.address + offset, inputs.address + offset, sums.address + offset];
+    uploads.copy({ direction: 'h2d', target: send, source: onHost, bytes: CHUNK_BYTES });
+    uploads.record(uploaded);
+    collectives.wait(uploaded);
+    const count = values.length / CHUNKS;
+    communicator.prepare({ ...ALL_REDUCE, send, recv, count, countBetween: () => count }, collectives)(1);
+    collectives.record(reduced);
+    downloads.wait(reduced);
+    downloads.copy({ direction: 'd2h', target: onHost, source: recv, bytes: CHUNK_BYTES });
+  }
+  for (const stream of [uploads, collectives, downloads]) stream.synchronize();
+  const expected = (ranks * (ranks + 1)) / 2;
+  return values.reduce((wrong, value) => wrong + Number(value !== expected), 0);
+}

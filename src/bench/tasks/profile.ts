@@ -1,0 +1,103 @@
+import type { ProfilerSettings } from '../../catalog/profiler.ts';
+import type { Recording } from '../../formats/trace-recording.ts';
+import { findingsOf } from '../../report/errors.ts';
+import { errorFinding, type Finding } from '../../report/findings.ts';
+import { AscendBackend } from '../../runtime/ascend/open.ts';
+import { AscendProfiler } from '../../runtime/ascend/profiler.ts';
+import type { Backend } from '../../runtime/backend.ts';
+import { CallError } from '../../runtime/call-error.ts';
+import { callMonitor } from '../../runtime/call-monitor.ts';
+import { overridden } from '../../runtime/trace/overridden.ts';
+import { Tracer } from '../../runtime/trace/tracer.ts';
+import type { Workbench } from '../workbench.ts';
+
+const KEPT_AS = 'profile';
+
+export interface ProfilingPlan {
+  settings: ProfilerSettings;
+  waitSliceMs: number;
+}
+
+export interface ProfilerOutcome {
+  /** The devices on which the vendor's profiler ran. */
+  profiled: number[];
+  /** `device` is set when it would not start there. */
+  problems: { device: number | null; finding: Finding }[];
+  /** Why this backend has no vendor profiler. */
+  skipped: string | null;
+}
+
+function findingOf(error: unknown): Finding[] {
+  if (!(error instanceof CallError)) return findingsOf(error);
+  const advice = error.meaning.advice ?? 'Only one profiler can use a device at a time, and not under msprof.';
+  return [errorFinding(error.meaning.status, 'profiler-failed', error.message, advice)];
+}
+
+/** A profiler that fails is reported at the end; the command and its trace go on without it. */
+class Profiling implements Disposable {
+  readonly tracer = new Tracer();
+  readonly outcome: ProfilerOutcome = { profiled: [], problems: [], skipped: null };
+  private profiler: AscendProfiler | undefined;
+
+  constructor(private readonly settings: ProfilerSettings) {}
+
+  withProfiler(backend: Backend): Backend {
+    if (!(backend instanceof AscendBackend)) {
+      this.outcome.skipped = `the ${backend.info.backend} plugin is not CANN`;
+      return backend;
+    }
+    return overridden<Backend>(backend, {
+      openDevice: (id) => {
+        const device = backend.openDevice(id);
+        this.attempt(id, () => {
+          this.profiler ??= new AscendProfiler(backend.runtime, this.settings);
+          this.profiler.start(id);
+          this.outcome.profiled.push(id);
+        });
+        return device;
+      },
+    });
+  }
+
+  [Symbol.dispose](): void {
+    const { profiler } = this;
+    this.profiler = undefined;
+    this.attempt(null, () => profiler?.[Symbol.dispose]());
+  }
+
+  private attempt(device: number | null, work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.outcome.problems.push(...findingOf(error).map((finding) => ({ device, finding })));
+    }
+  }
+}
+
+function profilingIn(workbench: Workbench): Profiling {
+  const profiling = workbench.find<Profiling>(KEPT_AS);
+  if (!profiling) throw new Error('this worker is not being profiled');
+  return profiling;
+}
+
+export function start(workbench: Workbench, { settings, waitSliceMs }: ProfilingPlan): void {
+  const profiling = workbench.keep(KEPT_AS, new Profiling(settings));
+  workbench.waits.sliceMs = waitSliceMs;
+  workbench.decorateBackend((backend) => profiling.tracer.decorate(profiling.withProfiler(backend)));
+  callMonitor.observers.push(profiling.tracer.recorder);
+}
+
+/** Answering at all shows that the worker is not stuck. */
+export function ping(): void {}
+
+export function takeRecording(workbench: Workbench, maxEntries: number): Recording {
+  const { tracer } = profilingIn(workbench);
+  tracer.settle();
+  return tracer.recorder.recording(maxEntries);
+}
+
+export function stopProfiler(workbench: Workbench): ProfilerOutcome {
+  const profiling = profilingIn(workbench);
+  profiling[Symbol.dispose]();
+  return profiling.outcome;
+}

@@ -1,0 +1,40 @@
+import type { KernelBufferRow } from '../../report/rows/kernel.ts';
+import { formatBytes, plural } from '../../report/units.ts';
+import type { Cell, View } from '../section.ts';
+
+function guardsCell({ strayBytes }: KernelBufferRow): Cell {
+  if (strayBytes === 0) return { text: 'intact', tone: 'good' };
+  return { text: `${plural(strayBytes, 'byte')} changed`, tone: 'bad' };
+}
+
+function contentsCell({ role, wrongElements, dataType, maxError }: KernelBufferRow): Cell {
+  if (wrongElements === null) return { text: 'not checked', tone: 'dim' };
+  if (wrongElements > 0) {
+    const count = plural(wrongElements, dataType ? 'element' : 'byte');
+    return { text: `${count} ${role === 'in' ? 'changed' : 'wrong'}`, tone: 'bad' };
+  }
+  const closeness = maxError ? `, within ${maxError.toPrecision(2)}` : '';
+  return { text: role === 'in' ? 'unchanged' : `as expected${closeness}`, tone: 'good' };
+}
+
+export const view: View<'kernel-buffer'> = (rows) => [
+  {
+    title: 'Buffers',
+    columns: [
+      { header: 'buffer', wrap: true },
+      { header: 'device', align: 'right' },
+      { header: 'role' },
+      { header: 'size', align: 'right' },
+      { header: 'guards' },
+      { header: 'contents' },
+    ],
+    rows: rows.map((row) => [
+      row.name,
+      String(row.device),
+      row.role,
+      formatBytes(row.bytes),
+      guardsCell(row),
+      contentsCell(row),
+    ]),
+  },
+];
