@@ -23,7 +23,7 @@ function describeSkipped(skipped: Skipped[]): string {
 }
 
 function noErrorFinding(since: string | undefined): Finding {
-  const message = `no error was found in these logs${since ? ` since ${since}` : ''}`;
+  const message = `no known error was found in these logs${since ? ` since ${since}` : ''}`;
   const advice = 'If the job failed, add the logs of the other ranks, the plog folder (~/ascend/log) and `dmesg -T`.';
   return infoFinding('no-error-found', message, advice);
 }

@@ -23,8 +23,12 @@ export interface Failure {
   sharedCode?: string;
   /** Phrases in any letter case, where `*` is a short gap. Each needs a run of eight characters with no gap. */
   wording?: readonly string[];
+  /** Failures that a process also logs when it has this one, and that then mean nothing more. */
+  overrides?: readonly string[];
   /** A line with the wording counts only if it matches this too. */
   onlyIf?: RegExp;
+  /** It stands for many different errors, which their text tells apart. */
+  isCatchAll?: boolean;
   /** Its wording counts in INFO and WARNING lines as well. */
   atAnyLevel?: boolean;
 }

@@ -17,6 +17,7 @@ export const PROGRAM_EXCEPTION: Failure = {
   title: 'The program raised an exception',
   weight: 'cause',
   causes: ['program-error'],
+  isCatchAll: true,
 };
 
 /** Frameworks wrap every failure of CANN in one of these, so it says little by itself. */
@@ -27,4 +28,5 @@ export const UNRECOGNISED_ERROR: Failure = {
   title: 'An error that the catalogue does not know',
   weight: 'vague',
   causes: [],
+  isCatchAll: true,
 };

@@ -31,8 +31,8 @@ function pointerIn(text: string): string | undefined {
 }
 
 /** Of several vague lines, one with causes says most, and a bare exception or ERROR line least. */
-function informationIn({ failure, codes }: Tally): number {
-  return codes.size === 0 && !failure.wording ? 0 : 1 + Math.min(1, failure.causes.length);
+function informationIn({ failure }: Tally): number {
+  return failure.isCatchAll ? 0 : 1 + Math.min(1, failure.causes.length);
 }
 
 /**
@@ -72,19 +72,21 @@ export class Burst {
     }
   }
 
-  /** Its failures, with the vague lines folded into the one that says most. */
+  /** Its failures, with the lines that add nothing folded into the one that says most. */
   close(file: string): Tally[] {
     const all = [...this.tallies.values()];
-    const vague = all.filter(({ failure }) => failure.weight === 'vague');
+    const overridden = new Set(all.flatMap(({ failure }) => failure.overrides ?? []));
+    const minor = all.filter(({ failure }) => failure.weight === 'vague' || overridden.has(failure.id));
+    const major = all.filter((tally) => !minor.includes(tally));
     const main =
-      all.find(({ failure }) => failure.weight === 'cause' || failure.weight === 'victim') ??
-      vague.toSorted((a, b) => informationIn(b) - informationIn(a))[0];
-    for (const tally of vague) {
+      major.find(({ failure }) => failure.weight === 'cause' || failure.weight === 'victim') ??
+      minor.toSorted((a, b) => informationIn(b) - informationIn(a))[0];
+    for (const tally of minor) {
       if (!main || tally === main) continue;
       foldInto(main, tally);
       if (tally.first.line < main.first.line) main.first = tally.first;
     }
-    const kept = all.filter((tally) => tally === main || tally.failure.weight !== 'vague');
+    const kept = all.filter((tally) => tally === main || major.includes(tally));
     for (const tally of kept) this.attribute(tally, file);
     return kept;
   }

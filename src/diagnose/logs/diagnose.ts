@@ -33,7 +33,10 @@ function rowOf(role: DiagnosisRow['role'], tally: Tally, causeIds: readonly Caus
   const causes = possibleCauses(causeIds);
   return {
     kind: 'diagnosis',
-    key: rowKey('diagnosis', { failure: failure.id }),
+    key: rowKey('diagnosis', {
+      failure: failure.id,
+      at: failure.isCatchAll ? `${evidence.file}:${evidence.line}` : null,
+    }),
     role,
     failure: failure.id,
     title: failure.title,

@@ -4,12 +4,13 @@ import { Burst, type Sighting } from './burst.ts';
 import type { DisagreementWatch } from './disagreements.ts';
 import { originOf } from './origin.ts';
 import { type Recognition, recognise } from './recognise.ts';
-import { foldInto, type Tally } from './tally.ts';
+import { foldInto, identityOf, type Tally } from './tally.ts';
 import { inYearNear, type Stamp, stampsOf } from './timestamps.ts';
 
 const MAX_QUOTE_CHARS = 480;
 const MAX_OPEN_BURSTS = 256;
-const MAX_FAILURES_PER_FILE = 1024;
+/** Past this many, errors that only their text tells apart are folded together. */
+const MAX_DISTINCT_ERRORS = 64;
 /** How far back a report with no time of its own looks for one: the length of a long traceback. */
 const LOOK_BACK_LINES = 64;
 /** Every time zone is a whole number of these from UTC. */
@@ -127,13 +128,20 @@ export class FileScan {
     this.openBursts.set(process, burst);
   }
 
+  private keyOf(tally: Tally): string {
+    // Times on different clocks cannot be compared until the whole file has been read.
+    const key = `${tally.stamp?.clock} ${identityOf(tally)}`;
+    if (this.tallies.has(key) || this.tallies.size < MAX_DISTINCT_ERRORS) return key;
+    // Codes that the catalogue does not list are as many as a log cares to make up.
+    const isUnlisted = tally.failure.causes.length === 0;
+    return `${tally.stamp?.clock} ${isUnlisted ? 'unlisted' : tally.failure.id}`;
+  }
+
   private close(burst: Burst): void {
     for (const tally of burst.close(this.file)) {
       if (this.isTooOld(tally.stamp)) continue;
-      // Times on different clocks cannot be compared until the whole file has been read.
-      const key = `${tally.failure.id} ${tally.stamp?.clock}`;
+      const key = this.keyOf(tally);
       const known = this.tallies.get(key);
-      if (!known && this.tallies.size >= MAX_FAILURES_PER_FILE) continue;
       const order = known ? (known.stamp?.ms ?? 0) - (tally.stamp?.ms ?? 0) || known.first.line - tally.first.line : 1;
       const [earlier, later] = known && order <= 0 ? [known, tally] : [tally, known];
       if (later) foldInto(earlier, later);

@@ -1,4 +1,5 @@
 import type { Failure, Weight } from '../../catalog/errors/failure.ts';
+import { UNRECOGNISED_ERROR } from '../../catalog/errors/failures.ts';
 import type { Tally } from './tally.ts';
 import type { TimedTally } from './timeline.ts';
 
@@ -34,33 +35,55 @@ function narrows({ causes }: Failure, wide: Failure): boolean {
   return causes.length > 0 && causes.length < wide.causes.length && causes.every((id) => wide.causes.includes(id));
 }
 
-function isOnlyAmong(tally: Tally, others: Tally[]): boolean {
-  const { processes } = tally;
-  return processes.size > 0 && [...processes].every((process) => others.some((other) => other.processes.has(process)));
+function isSubset<Member>(members: Set<Member>, sets: Set<Member>[]): boolean {
+  return members.size > 0 && [...members].every((member) => sets.some((set) => set.has(member)));
 }
 
-/** Another process's error that would explain why `waiter` waited in vain. */
-function culpritFor(waiter: TimedTally, timeline: TimedTally[]): TimedTally | undefined {
-  const waiters = timeline.filter(blamesPeer).filter((tally) => tally === waiter || weighs(tally, 'victim'));
-  const suspects = timeline.filter((tally) => {
-    const lateMs = msAfter(tally, waiter);
-    // A process that went on to wait had survived its error, or had it only as a result of the wait.
-    return tally !== waiter && lateMs >= -INCIDENT_MS && lateMs <= CLOCK_SKEW_MS && !isOnlyAmong(tally, waiters);
+/** Whether every process that logged `tally` logged one of `others` too. */
+function isOnlyAmong(tally: Tally, others: Tally[]): boolean {
+  const among = (list: 'processes' | 'pids'): boolean =>
+    isSubset<unknown>(
+      tally[list],
+      others.map((other) => other[list]),
+    );
+  // A pid joins a job's log to its plog, but containers on different nodes reuse pids, so it never rules out a cause.
+  return among('processes') || (weighs(tally, 'vague') && among('pids'));
+}
+
+/** Another process's error that would explain why `victim` waited in vain. */
+function culpritFor(victim: TimedTally, timeline: TimedTally[]): TimedTally | undefined {
+  const victims = timeline.filter((tally) => weighs(tally, 'victim'));
+  const victimIndex = timeline.indexOf(victim);
+  const suspects = timeline.filter((tally, index) => {
+    const lateMs = msAfter(tally, victim);
+    const mayBeEarlier = index < victimIndex || (tally.processes.size > 0 && lateMs === 0);
+    const isTimely = weighs(tally, 'vague') ? mayBeEarlier : weighs(tally, 'cause') && lateMs <= CLOCK_SKEW_MS;
+    // A process that also waited had survived its error, or had it only as a result of the wait.
+    return isTimely && lateMs >= -INCIDENT_MS && !isOnlyAmong(tally, victims);
   });
-  const cameBefore = (tally: TimedTally): boolean => timeline.indexOf(tally) < timeline.indexOf(waiter);
-  const hasOwnCause = (tally: TimedTally): boolean => weighs(tally, 'cause') && !blamesPeer(tally);
-  const isPlausible = (tally: TimedTally): boolean =>
-    weighs(tally, 'vague') ? cameBefore(tally) || tally.processes.size > 0 : weighs(tally, 'cause');
-  return weighs(waiter, 'victim')
-    ? (suspects.find(hasOwnCause) ?? suspects.find(isPlausible))
-    : suspects.find((tally) => weighs(tally, 'vague') && cameBefore(tally));
+  return suspects.find((tally) => weighs(tally, 'cause') && !blamesPeer(tally)) ?? suspects[0];
+}
+
+/** Whether an earlier, vague error is a failure of its own, and not just another report of `cause`. */
+function standsApart(vague: TimedTally, cause: TimedTally): boolean {
+  if (!weighs(vague, 'vague') || isOnlyAmong(vague, [cause])) return false;
+  if (blamesPeer(cause)) return msAfter(cause, vague) <= INCIDENT_MS;
+  // Jobs that end well leave ERROR lines in plog too.
+  if (vague.failure === UNRECOGNISED_ERROR) return false;
+  const isOtherProcess = (vague.pids.size > 0 && cause.pids.size > 0) || (vague.ranks.size > 0 && cause.ranks.size > 0);
+  return isOtherProcess || (vague.codes.size > 0 && msAfter(cause, vague) > CLOCK_SKEW_MS);
 }
 
 function leadOf(timeline: TimedTally[]): TimedTally | undefined {
-  const earliest = timeline.find((tally) => weighs(tally, 'cause', 'victim'));
-  if (!earliest)
-    return timeline.find((tally) => weighs(tally, 'vague')) ?? timeline.find((tally) => weighs(tally, 'echo'));
-  return (blamesPeer(earliest) ? culpritFor(earliest, timeline) : undefined) ?? earliest;
+  const firstThatWeighs = (...weights: Weight[]): TimedTally | undefined =>
+    timeline.find((tally) => weighs(tally, ...weights));
+  const earliest = firstThatWeighs('cause', 'victim');
+  if (!earliest) {
+    const known = timeline.find((tally) => weighs(tally, 'vague') && tally.failure !== UNRECOGNISED_ERROR);
+    return known ?? firstThatWeighs('vague') ?? firstThatWeighs('echo');
+  }
+  if (weighs(earliest, 'victim')) return culpritFor(earliest, timeline) ?? earliest;
+  return timeline.slice(0, timeline.indexOf(earliest)).find((tally) => standsApart(tally, earliest)) ?? earliest;
 }
 
 function closestReading(reading: Tally, candidates: Tally[]): Tally {
@@ -77,6 +100,7 @@ export function firstErrorOf(timeline: TimedTally[], disagreements: Tally[]): Fi
   const reading = closestReading(lead, [...nearby.filter((tally) => weighs(tally, ...weights)), ...disagreements]);
   const isSameTrouble = (tally: TimedTally): boolean =>
     weighs(tally, 'vague', ...weights) &&
-    tally.failure.causes.some((id) => id !== 'program-error' && reading.failure.causes.includes(id));
+    !tally.failure.isCatchAll &&
+    tally.failure.causes.some((id) => reading.failure.causes.includes(id));
   return { lead, reading, folded: nearby.filter((tally) => tally === lead || isSameTrouble(tally)) };
 }

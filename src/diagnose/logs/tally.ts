@@ -4,6 +4,7 @@ import type { Stamp } from './timestamps.ts';
 
 /** Each list of a tally stops growing here, which bounds its memory. */
 const MAX_MEMBERS = 4096;
+const MAX_IDENTITY_CHARS = 120;
 
 /** Every sighting of one failure, folded together. */
 export interface Tally {
@@ -23,6 +24,13 @@ export interface Tally {
   pids: Set<number>;
   devices: Set<number>;
   pointsAt: Set<string>;
+}
+
+/** The same for the repeats of an error on every rank. */
+export function identityOf({ failure, evidence }: Tally): string {
+  if (!failure.isCatchAll) return failure.id;
+  const message = evidence.text.slice(Math.max(0, evidence.text.search(/\b\w{1,60}(?:Error|Exception): |\[ERROR\]/)));
+  return `${failure.id} ${message.replace(/0x[\da-f]+|\d+/gi, '').slice(0, MAX_IDENTITY_CHARS)}`;
 }
 
 export function addMember<Member>(members: Set<Member>, member: Member | undefined): void {

@@ -1,5 +1,5 @@
 import { groupBy } from '../../report/collections.ts';
-import { foldInto, type Tally } from './tally.ts';
+import { foldInto, identityOf, type Tally } from './tally.ts';
 import { inYearNear, localNowMs } from './timestamps.ts';
 
 /** A failure with its place in time across all files. */
@@ -29,7 +29,7 @@ export function timelineOf(talliesByFile: readonly Tally[][]): TimedTally[] {
     .flatMap((tallies) => sortKeys(tallies.map(timed)))
     .sort(([, aMs], [, bMs]) => aMs - bMs)
     .map(([tally]) => tally);
-  return [...groupBy(ordered, ({ failure }) => failure.id).values()].map(([earliest, ...later]) => {
+  return [...groupBy(ordered, identityOf).values()].map(([earliest, ...later]) => {
     for (const tally of later) foldInto(earliest, tally);
     return earliest;
   });

@@ -53,7 +53,12 @@ export const START_UP_FAILURES: Failure[] = [
     weight: 'cause',
     causes: ['visible-out-of-range', 'visible-malformed', 'too-many-ranks', 'device-lost', 'driver-not-loaded'],
     codes: ['107001', '200002', 'EL0002', 'driver:2', '-8007'],
-    wording: ['reason=*device id error', 'input userDevId:* is err', 'Set visible device failed'],
+    wording: [
+      'Invalid device ID*valid device range',
+      'reason=*device id error',
+      'input userDevId:* is err',
+      'Set visible device failed',
+    ],
   },
   {
     id: 'visible-devices-out-of-range',
@@ -193,7 +198,7 @@ export const START_UP_FAILURES: Failure[] = [
     weight: 'cause',
     causes: ['driver-cann-mismatch', 'mixed-installs', 'unsupported-on-chip'],
     codes: ['207000', '200001', '200006', 'EE1005', 'EH0011', 'EL0014', 'EL0021'],
-    wording: ['driver error:feature not support'],
+    wording: ['The current system or device does not support', 'driver error:feature not support'],
   },
   {
     id: 'driver-too-old',
@@ -201,7 +206,7 @@ export const START_UP_FAILURES: Failure[] = [
     weight: 'cause',
     causes: ['driver-cann-mismatch'],
     codes: ['EE1015'],
-    wording: ['driver version capability is insufficient'],
+    wording: ['driver version capacity is insufficient', 'driver version capability is insufficient'],
   },
   {
     id: 'python-broken',
@@ -210,6 +215,7 @@ export const START_UP_FAILURES: Failure[] = [
     causes: ['python-dependencies'],
     codes: ['E40002', 'E40020'],
     wording: [
+      'Unsupported Python version:*Expected:',
       'AclSetCompileopt*500001',
       'np.float_` was removed',
       "No module named 'decorator'",
@@ -270,7 +276,7 @@ export const START_UP_FAILURES: Failure[] = [
       '100009',
       '100010',
     ],
-    wording: ['Failed to parse config file*acl.json'],
+    wording: ['for environment variable ASCEND_* is invalid. Expected', 'Failed to parse config file*acl.json'],
   },
   {
     id: 'verbose-log',
