@@ -29,6 +29,8 @@ export interface Failure {
   onlyIf?: RegExp;
   /** It stands for many different errors, which their text tells apart. */
   isCatchAll?: boolean;
+  /** It is also how a process ends after another error, so even a vague one before it says more. */
+  isEnding?: boolean;
   /** Its wording counts in INFO and WARNING lines as well. */
   atAnyLevel?: boolean;
 }

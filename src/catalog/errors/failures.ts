@@ -18,6 +18,7 @@ export const PROGRAM_EXCEPTION: Failure = {
   weight: 'cause',
   causes: ['program-error'],
   isCatchAll: true,
+  isEnding: true,
 };
 
 /** Frameworks wrap every failure of CANN in one of these, so it says little by itself. */

@@ -90,6 +90,12 @@ export function messageCode(code: string): CodeEntry | undefined {
   return unlistedEntry(code, 'message', meaning);
 }
 
+/** A number in the runtime's ranges, which each CANN release adds to. */
+export function unlistedRuntimeCode(code: string): CodeEntry | undefined {
+  if (!/^[125]07\d{3}$/.test(code)) return undefined;
+  return unlistedEntry(code, 'acl', 'an error of the runtime that the catalogue does not list');
+}
+
 export function alarmCode(value: number): CodeEntry | undefined {
   const fault = describeFaultCode(value);
   if (!fault) return undefined;

@@ -18,7 +18,7 @@ export class DisagreementWatch {
     const { scope = '', value } = disagreement.pattern.exec(sighting.text)?.groups ?? {};
     if (value === undefined || this.found.has(disagreement)) return;
     const key = `${disagreement.failure.id} ${scope}`;
-    const process = `${file}: ${sighting.origin.process}`;
+    const process = `${file}: ${sighting.origin.pid ?? sighting.origin.process}`;
     const first = this.firstClaims.get(key);
     if (!first) {
       if (this.firstClaims.size < MAX_SCOPES)

@@ -1,8 +1,10 @@
+import type { Failure } from '../../catalog/errors/failure.ts';
 import type { LogLine } from '../../report/rows/explanation.ts';
 import { printable } from '../../report/text.ts';
 import { Burst, type Sighting } from './burst.ts';
 import type { DisagreementWatch } from './disagreements.ts';
 import { originOf } from './origin.ts';
+import { RecentTime } from './recent-time.ts';
 import { type Recognition, recognise } from './recognise.ts';
 import { foldInto, identityOf, type Tally } from './tally.ts';
 import { inYearNear, type Stamp, stampsOf } from './timestamps.ts';
@@ -11,8 +13,6 @@ const MAX_QUOTE_CHARS = 480;
 const MAX_OPEN_BURSTS = 256;
 /** Past this many, errors that only their text tells apart are folded together. */
 const MAX_DISTINCT_ERRORS = 64;
-/** How far back a report with no time of its own looks for one: the length of a long traceback. */
-const LOOK_BACK_LINES = 64;
 /** Every time zone is a whole number of these from UTC. */
 const ZONE_STEP_MS = 15 * 60_000;
 
@@ -23,21 +23,14 @@ function excerpt(text: string, index: number): string {
   return `${start > 0 ? '…' : ''}${kept}${end < text.length ? '…' : ''}`;
 }
 
-function lastStampIn(lines: string[]): Stamp | undefined {
-  for (const line of lines.toReversed()) {
-    const { own, outer } = stampsOf(line);
-    if (own ?? outer) return own ?? outer;
-  }
-  return undefined;
-}
-
 /** Turns the lines of one file into a tally for each failure, in memory that does not grow with the file. */
 export class FileScan {
   errorLines = 0;
   private readonly tallies = new Map<string, Tally>();
   private readonly openBursts = new Map<string, Burst>();
+  private readonly hints = new Set<Failure>();
   private latestBurst: Burst | undefined;
-  private readonly recentLines: string[] = new Array(LOOK_BACK_LINES).fill('');
+  private readonly recentTime = new RecentTime();
   private line = 0;
   private lastErrorLine = 0;
   /** How far the program's clock is ahead of the UTC times in front of its lines. */
@@ -52,7 +45,7 @@ export class FileScan {
   readLine(text: string, line: number): void {
     this.line = line;
     recognise(text, this.onRecognised);
-    this.recentLines[line % LOOK_BACK_LINES] = text;
+    this.recentTime.remember(text);
   }
 
   finish(): Tally[] {
@@ -67,10 +60,12 @@ export class FileScan {
   }
 
   private readonly onRecognised = (recognition: Recognition): void => {
+    if (this.repeatsHint(recognition)) return;
     const sighting = this.sightingOf(recognition);
     if (this.isTooOld(sighting.stamp)) return;
     for (const disagreement of recognition.disagreements) this.disagreements.note(disagreement, this.file, sighting);
     if (sighting.failures.length === 0) return;
+    for (const failure of sighting.failures) if (failure.weight === 'hint') this.hints.add(failure);
     if (this.line > this.lastErrorLine && sighting.failures.some(({ weight }) => weight !== 'hint')) {
       this.errorLines++;
       this.lastErrorLine = this.line;
@@ -79,6 +74,11 @@ export class FileScan {
     burst.add(sighting);
     this.latestBurst = burst;
   };
+
+  /** In a log at the DEBUG level, every line is the same hint. */
+  private repeatsHint({ failures, disagreements }: Recognition): boolean {
+    return disagreements.length === 0 && failures.every((failure) => this.hints.has(failure));
+  }
 
   private sightingOf({ text, index, failures, codes }: Recognition): Sighting {
     const { file, line } = this;
@@ -106,16 +106,12 @@ export class FileScan {
     // A line that names no process goes with the line before it, and the first that names one claims them both.
     const joinsLatest = process === undefined ? !opensException : latest?.process === undefined && !ownBurst;
     const candidate = joinsLatest ? latest : ownBurst;
-    const burst = candidate?.continuesWith(sighting) ? candidate : this.newBurst();
+    const burst = candidate?.continuesWith(sighting)
+      ? candidate
+      : new Burst(sighting.stamp ?? this.recentTime.latest());
     if (latest && latest !== burst && latest.process === undefined) this.close(latest);
     if (process !== undefined && burst !== ownBurst) this.open(process, burst);
     return burst;
-  }
-
-  private newBurst(): Burst {
-    const oldest = this.line % LOOK_BACK_LINES;
-    const preceding = this.recentLines.slice(oldest).concat(this.recentLines.slice(0, oldest));
-    return new Burst(() => lastStampIn(preceding));
   }
 
   /** Closes the process's earlier burst or, when too many are open, the oldest. */

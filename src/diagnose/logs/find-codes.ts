@@ -1,4 +1,10 @@
-import { alarmCode, type CodeEntry, listedCode, messageCode } from '../../catalog/errors/lookup.ts';
+import {
+  alarmCode,
+  type CodeEntry,
+  listedCode,
+  messageCode,
+  unlistedRuntimeCode,
+} from '../../catalog/errors/lookup.ts';
 
 export interface CodeMatch {
   entry: CodeEntry;
@@ -18,9 +24,10 @@ const CODE_LABEL =
   /(?:err(?:or)?[ _]?(?:code|no)|ret(?:urn)?[ _]?(?:code|val)|\bret|runtime result|aclError|错误码|返回值|报错)(?: is)?[ :：=为[("']{0,4}$/i;
 const LOOSE_LABEL = /(?:\b(?:error|err|failed|code|result|status|return(?:ed|s)?|with)|返回)(?: is)?[ :：=[("']{1,4}$/i;
 
-/** Not part of a longer number, a name, a path or a time, and with no unit after it. */
-const NUMBER = /(?<![\w./-])(?:[1-5]\d{5}|-8\d{3})(?!\w|[./:-]\d| ?(?:[KMG]i?B|[bB]ytes?|[mun]?s|tokens)\b)/g;
-const MESSAGE_CODE = /(?<![\w/.-])(?:E[A-Z\d]\d{4}|ERR\d{5})(?![\w/-]|\.\w)/g;
+/** Not part of a longer number, a name, a path or a time, and with no unit. Looking behind last is much faster. */
+const NUMBER =
+  /(?:[1-5]\d\d\d\d\d(?<![\w./-].{6})|-8\d\d\d(?<![\w./-].{5}))(?!\w|[./:-]\d| ?(?:[KMG]i?B|[bB]ytes?|[mun]?s|tokens)\b)/g;
+const MESSAGE_CODE = /E(?<![\w/.-]E)(?:[A-Z\d]\d{4}|RR\d{5})(?![\w/-]|\.\w)/g;
 const CODE_NAME = /\b(?:ACL_ERROR|ACLNN_ERR|HCCL_E|DCMI_ERR_CODE)_[A-Z_\d]{2,60}\b/g;
 const HCCL_RESULT = /(?:error code is|retcode ?[:=]|hcclRet ->|\bret ?[:=[]) ?(\d{1,2})(?![\w]|\.\d)/gi;
 const DRIVER_RESULT = /drv_?ret_?code ?= ?(\d{1,2})\b/gi;
@@ -28,12 +35,13 @@ const ALARM = /(?:event_?id|error ?code|fault(?: ?code)?|alarm|故障码)[ :：=
 const ALARM_CLEARED = /assertion=0\b/;
 
 function numberEntry(line: string, { 0: digits, index }: RegExpExecArray): CodeEntry | undefined {
-  const entry = listedCode(digits);
+  const entry = listedCode(digits) ?? unlistedRuntimeCode(digits);
   if (!entry) return undefined;
   // 100000, 200000 and their neighbours are also everyday counts.
   if (/^\d0000/.test(digits) && !NAMES_ASCEND.test(line)) return undefined;
   const before = line.slice(Math.max(0, index - LABEL_CHARS), index);
-  return CODE_LABEL.test(before) || (LOOSE_LABEL.test(before) && SAYS_FAILURE.test(line)) ? entry : undefined;
+  if (CODE_LABEL.test(before)) return entry;
+  return listedCode(digits) && LOOSE_LABEL.test(before) && SAYS_FAILURE.test(line) ? entry : undefined;
 }
 
 function messageEntry(line: string, { 0: code, index }: RegExpExecArray): CodeEntry | undefined {

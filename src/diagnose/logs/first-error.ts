@@ -66,10 +66,13 @@ function culpritFor(victim: TimedTally, timeline: TimedTally[]): TimedTally | un
 
 /** Whether an earlier, vague error is a failure of its own, and not just another report of `cause`. */
 function standsApart(vague: TimedTally, cause: TimedTally): boolean {
-  if (!weighs(vague, 'vague') || isOnlyAmong(vague, [cause])) return false;
-  if (blamesPeer(cause)) return msAfter(cause, vague) <= INCIDENT_MS;
+  if (!weighs(vague, 'vague')) return false;
   // Jobs that end well leave ERROR lines in plog too.
-  if (vague.failure === UNRECOGNISED_ERROR) return false;
+  const isReal = vague.failure !== UNRECOGNISED_ERROR;
+  if (isReal && cause.failure.isEnding) return true;
+  if (isOnlyAmong(vague, [cause])) return false;
+  if (blamesPeer(cause)) return msAfter(cause, vague) <= INCIDENT_MS;
+  if (!isReal) return false;
   const isOtherProcess = (vague.pids.size > 0 && cause.pids.size > 0) || (vague.ranks.size > 0 && cause.ranks.size > 0);
   return isOtherProcess || (vague.codes.size > 0 && msAfter(cause, vague) > CLOCK_SKEW_MS);
 }

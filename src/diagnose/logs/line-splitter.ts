@@ -19,7 +19,7 @@ export class LineSplitter {
     let start = 0;
     for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
       start = this.passOnPieces(text, start, end);
-      this.onLine(text.slice(start, end), ++this.lines);
+      this.onLine(text.slice(start, text[end - 1] === '\r' ? end - 1 : end), ++this.lines);
       start = end + 1;
     }
     this.pending = text.slice(this.passOnPieces(text, start, text.length));

@@ -1,16 +1,18 @@
-/** Who wrote a line, as far as the line tells. */
+/** Who wrote a line, as far as its prefix tells. */
 export interface Origin {
   /** The same for all lines of one process within a file. */
   process: string | undefined;
   rank: number | undefined;
   pid: number | undefined;
-  device: number | undefined;
 }
 
 /** torchrun's `[rank3]:`, Open MPI's `[1,3]<stderr>:` and srun's `3: `. */
 const RANK_PREFIX = /\[(?:rank ?|default)(\d{1,6})\]:|\[\d{1,6},(\d{1,6})\]<std|^ {0,4}(\d{1,4}): /;
+const PREFIX_CHARS = 160;
 const RANK = /(?:RankID:|rankId\[|localUserrank\[|\] rank\[)(\d{1,6})/;
-const PID = /\] ?[A-Z_]{2,20}\((\d{1,8}),|[[(]PID: ?(\d{1,8})|pid=(\d{1,8})[,)]/;
+const CANN_PID = /\] ?[A-Z_]{2,20}\((\d{1,8}),|[[(]PID: ?(\d{1,8})/;
+/** vLLM and Ray put this in front of a worker's lines. */
+const WORKER_PID = /pid=(\d{1,8})[,)]/;
 const DEVICE = /\b(?:device_?id|dev_?id|Device|deviceLogicId)[=:[](\d{1,3})\b/i;
 
 function numberIn(pattern: RegExp, line: string): number | undefined {
@@ -19,13 +21,21 @@ function numberIn(pattern: RegExp, line: string): number | undefined {
 }
 
 export function originOf(line: string): Origin {
-  const prefixRank = numberIn(RANK_PREFIX, line);
-  const pid = numberIn(PID, line);
+  const prefixRank = numberIn(RANK_PREFIX, line.slice(0, PREFIX_CHARS));
+  const pid = numberIn(CANN_PID, line) ?? numberIn(WORKER_PID, line);
   const byPid = pid === undefined ? undefined : `pid ${pid}`;
   return {
     process: prefixRank === undefined ? byPid : `rank ${prefixRank}`,
-    rank: prefixRank ?? numberIn(RANK, line),
+    rank: prefixRank,
     pid,
-    device: numberIn(DEVICE, line),
   };
+}
+
+/** The rank that a message gives as its own. */
+export function rankIn(line: string): number | undefined {
+  return numberIn(RANK, line);
+}
+
+export function deviceIn(line: string): number | undefined {
+  return numberIn(DEVICE, line);
 }

@@ -1,7 +1,5 @@
 const WINDOW_CHARS = 8;
-const BITS_PER_CHAR = 32 / WINDOW_CHARS;
-const SLOT_BITS = 17;
-const GOLDEN_RATIO_32 = 0x9e3779b1;
+const SLOTS = 2 ** 16;
 const MAX_GAP_CHARS = 200;
 /** Nearly every line of some log has one of these, so a phrase is better found by another part of it. */
 const COMMON_WORDS = /device|ascend|hccl|error|fail|rank|stream|memory|info|init|time|task|socket|comm|conn/g;
@@ -16,14 +14,14 @@ export interface PhraseMatch<Value> {
   index: number;
 }
 
-/** Each character is shifted out of the hash after `WINDOW_CHARS` steps. The low five bits ignore letter case. */
-function roll(hash: number, charCode: number): number {
-  return ((hash << BITS_PER_CHAR) + (charCode & 0x1f)) | 0;
-}
-
-function slotOf(hash: number): number {
-  return Math.imul(hash, GOLDEN_RATIO_32) >>> (32 - SLOT_BITS);
-}
+/**
+ * Hashes the eight bytes at `offset` to one of `SLOTS`, ignoring letter case. This runs for every byte of a log,
+ * and V8 makes it several times faster with literals than with the bundle's named constants.
+ */
+const slotAt = (bytes: DataView, offset: number): number =>
+  (Math.imul(bytes.getInt32(offset, true) | 0x20202020, 0x9e3779b1) +
+    Math.imul(bytes.getInt32(offset + 4, true) | 0x20202020, 0x85ebca6b)) >>>
+  16;
 
 /** The run of `WINDOW_CHARS` characters of a phrase that ordinary lines are least likely to have. */
 function rarestWindow(phrase: string): string {
@@ -45,36 +43,49 @@ function patternOf(phrase: string): RegExp {
 }
 
 /**
- * Finds any of hundreds of phrases in one pass over a line. A rolling hash of the last few characters
- * picks the phrases worth trying, so the cost does not grow with the catalogue.
+ * Finds any of hundreds of phrases in one pass over a line. A hash of each few characters picks the phrases
+ * worth trying, so the cost does not grow with the catalogue.
  */
 export class PhraseIndex<Value> {
-  private readonly occupied = new Uint8Array(2 ** SLOT_BITS);
-  private readonly phrasesByHash = new Map<number, Phrase<Value>[]>();
+  private readonly occupied = new Uint8Array(SLOTS);
+  private readonly phrasesBySlot = new Map<number, Phrase<Value>[]>();
+  private readonly scratch: Buffer;
+  private readonly view: DataView;
+
+  constructor(maxLineChars: number) {
+    this.scratch = Buffer.alloc(maxLineChars);
+    this.view = new DataView(this.scratch.buffer, this.scratch.byteOffset, maxLineChars);
+  }
 
   add(phrase: string, value: Value): void {
-    const hash = [...rarestWindow(phrase)].reduce((rolled, char) => roll(rolled, char.charCodeAt(0)), 0);
-    this.occupied[slotOf(hash)] = 1;
-    this.phrasesByHash.set(hash, [...(this.phrasesByHash.get(hash) ?? []), { pattern: patternOf(phrase), value }]);
+    this.scratch.write(rarestWindow(phrase), 'latin1');
+    const slot = slotAt(this.view, 0);
+    this.occupied[slot] = 1;
+    this.phrasesBySlot.set(slot, [...(this.phrasesBySlot.get(slot) ?? []), { pattern: patternOf(phrase), value }]);
   }
 
   find(line: string): PhraseMatch<Value>[] {
-    const { occupied } = this;
-    let candidates: Set<Phrase<Value>> | undefined;
-    let hash = 0;
-    for (let index = 0; index < line.length; index++) {
-      hash = roll(hash, line.charCodeAt(index));
-      if (occupied[slotOf(hash)] === 0) continue;
-      for (const phrase of this.phrasesByHash.get(hash) ?? []) {
-        candidates ??= new Set();
-        candidates.add(phrase);
+    // Latin-1 keeps one byte for each character. That garbles the others, which at worst costs a needless try.
+    const lastOffset = this.scratch.write(line, 0, this.scratch.length, 'latin1') - WINDOW_CHARS;
+    const matches: PhraseMatch<Value>[] = [];
+    const tried: number[] = [];
+    for (let offset = this.nextHit(0, lastOffset); offset >= 0; offset = this.nextHit(offset + 1, lastOffset)) {
+      const slot = slotAt(this.view, offset);
+      if (tried.includes(slot)) continue;
+      tried.push(slot);
+      for (const { pattern, value } of this.phrasesBySlot.get(slot) ?? []) {
+        const index = line.search(pattern);
+        if (index >= 0) matches.push({ value, index });
       }
     }
-    const matches: PhraseMatch<Value>[] = [];
-    for (const { pattern, value } of candidates ?? []) {
-      const index = line.search(pattern);
-      if (index >= 0) matches.push({ value, index });
-    }
     return matches;
+  }
+
+  private nextHit(firstOffset: number, lastOffset: number): number {
+    const { occupied, view } = this;
+    for (let offset = firstOffset; offset <= lastOffset; offset++) {
+      if (occupied[slotAt(view, offset)] !== 0) return offset;
+    }
+    return -1;
   }
 }

@@ -2,6 +2,7 @@ import { DISAGREEMENTS, type Disagreement } from '../../catalog/errors/clues.ts'
 import type { Failure } from '../../catalog/errors/failure.ts';
 import { FAILURES, PROGRAM_EXCEPTION, RUNTIME_EXCEPTION, UNRECOGNISED_ERROR } from '../../catalog/errors/failures.ts';
 import { findCodes, MAY_HAVE_CODE } from './find-codes.ts';
+import { MAX_PIECE_CHARS } from './line-splitter.ts';
 import { PhraseIndex, type PhraseMatch } from './phrase-index.ts';
 
 /** What one line says. */
@@ -18,20 +19,20 @@ export interface Recognition {
 
 type Wording = Failure | Disagreement;
 
-const WORDING = new PhraseIndex<Wording>();
+const WORDING = new PhraseIndex<Wording>(MAX_PIECE_CHARS);
 for (const owner of [...FAILURES, ...DISAGREEMENTS]) {
   for (const phrase of owner.wording ?? []) WORDING.add(phrase, owner);
 }
 
 /** Progress bars end with a carriage return, and JSON logs hold whole tracebacks with escaped newlines. */
-const INNER_BREAK = /\r(?!$)|\\n/;
+const INNER_BREAK = /\r|\\n/;
 /** CANN's own advice, which names failures that did not happen. */
 const VENDOR_ADVICE = /(?:Solution|Possible (?:Cause|Reason)):/;
 /** Fetching an error's text from a device that is already in trouble fails too. */
 const FETCHING_ERROR_TEXT = /GetDev(?:Err)?Msg|Fail to get sq reg virtual addr/;
 const QUIET_LEVEL = /(?:^|[\s[|:])(?:INFO|DEBUG|EVENT|WARN(?:ING)?|TRACE)(?:[\s\]|:]|$)/;
-const LOUD_LEVEL = /\[ERROR\]|\sERROR\s(?!CQE)|\w(?:Error|Exception): |\bE[A-Z\d]\d{4}\)?:/;
-const EXCEPTION = /(?:^|[\s\]):"])(?<!except )(?:[a-z_]\w{0,40}\.){0,6}([A-Z]\w{1,40}(?:Error|Exception))(?:: \S|\r?$)/;
+const LOUD_LEVEL = /E(?:RROR(?:\]|\s(?!CQE))|rror: |xception: |[A-Z\d]\d{4}\)?:)/;
+const EXCEPTION = /(?:^|[\s\]):"])(?<!except )(?:[a-z_]\w{0,40}\.){0,6}([A-Z]\w{1,40}(?:Error|Exception))(?:: \S|$)/;
 const WRAPPING_EXCEPTION = /^(?:Runtime|Dist\w*)Error$/;
 const CANN_ERROR = /\[ERROR\] ?[A-Z][A-Z_]{1,20}(?:\(\d|:)|\[ascend\] ?\[ERROR\]/;
 
@@ -51,7 +52,7 @@ function byForm(text: string, exception: RegExpExecArray | null): Failure[] {
 }
 
 function recogniseSegment(text: string, phrases: PhraseMatch<Wording>[]): Recognition | undefined {
-  const isQuiet = QUIET_LEVEL.test(text) && !LOUD_LEVEL.test(text);
+  const isQuiet = !text.startsWith('[ERROR]') && QUIET_LEVEL.test(text) && !LOUD_LEVEL.test(text);
   if ((isQuiet && phrases.length === 0) || FETCHING_ERROR_TEXT.test(text)) return undefined;
   const worded: Failure[] = [];
   const disagreements: Disagreement[] = [];
@@ -80,7 +81,7 @@ function recogniseSegment(text: string, phrases: PhraseMatch<Wording>[]): Recogn
 export function recognise(line: string, onFound: (recognition: Recognition) => void): void {
   const phrases = WORDING.find(line);
   if (phrases.length === 0 && !MAY_HAVE_CODE.test(line) && !line.includes('Exception')) return;
-  if (INNER_BREAK.test(line)) {
+  if (line.includes('\r') || line.includes('\\n')) {
     for (const segment of line.split(INNER_BREAK)) recognise(segment, onFound);
     return;
   }

@@ -17,15 +17,24 @@ const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec';
 /** Later in a line, a time is part of the message. */
 const PREFIX_CHARS = 240;
 
-const DATED =
-  /(\d{4})[-/](\d\d)[-/](\d\d)[-T ](\d\d):(\d\d):(\d\d)(?:[.,](\d{3})(?:\.(\d{3})|(\d{1,6}))?)?(Z|\+00:?00)?/g;
+const DATED = /(\d{4}[-/]\d\d[-/]\d\d[-T ]\d\d:\d\d:\d\d)(?:[.,](\d{3})\.?(\d{3})?\d{0,3})?(Z|\+00:?00)?/g;
 const NUMERIC_YEARLESS = /(?:[A-Z]{4,8} (\d\d)-|\b[IWEF](\d\d?))(\d\d) (\d\d):(\d\d):(\d\d)(\.\d{1,9})?/;
 const NAMED_MONTH = /([A-Z][a-z]{2}) {1,2}(\d\d?) (\d\d):(\d\d):(\d\d)(?: (\d{4})\])?/;
 
+/** A flood of errors has thousands of lines in each second, and parsing a date costs more than the rest of a line. */
+let lastSecond = { text: '', ms: 0 };
+
+function secondMs(text: string): number {
+  if (text !== lastSecond.text) {
+    const [year = 0, month = 1, ...rest] = text.split(/\D/).map(Number);
+    lastSecond = { text, ms: Date.UTC(year, month - 1, ...rest) };
+  }
+  return lastSecond.ms;
+}
+
 function datedStamp(match: RegExpExecArray): Stamp {
-  const [text, year, month, day, hour, minute, second, milli = '0', micro, rest = '0', zone] = match;
-  const wholeMs = Date.UTC(Number(year), Number(month) - 1, Number(day), Number(hour), Number(minute), Number(second));
-  return { ms: wholeMs + Number(`${milli}.${micro ?? rest}`), clock: zone ? 'utc' : 'local', text };
+  const { 0: text, 1: second = '', 2: milli = '0', 3: micro = '0', 4: zone } = match;
+  return { ms: secondMs(second) + Number(milli) + Number(micro) / 1000, clock: zone ? 'utc' : 'local', text };
 }
 
 function undatedStamp(prefix: string): Stamp | undefined {

@@ -7,6 +7,7 @@ export const PROCESS_FAILURES: Failure[] = [
     title: 'A process was killed',
     weight: 'cause',
     causes: ['host-memory', 'killed-from-outside'],
+    isEnding: true,
     wording: ['failed (exitcode: -9)', 'Signal 9 (SIGKILL) received', 'terminated with signal SIGKILL'],
   },
   {
@@ -14,6 +15,7 @@ export const PROCESS_FAILURES: Failure[] = [
     title: 'A process crashed',
     weight: 'cause',
     causes: ['native-crash', 'mixed-installs'],
+    isEnding: true,
     wording: ['failed (exitcode: -11)', 'Signal 11 (SIGSEGV) received', 'Segmentation fault'],
   },
   {
@@ -37,6 +39,13 @@ export const PROCESS_FAILURES: Failure[] = [
       'BrokenPipeError',
     ],
     onlyIf: /Error|ERROR|[Gg]loo|TCPStore/,
+  },
+  {
+    id: 'program-ended',
+    title: 'The program ended with an exception',
+    weight: 'echo',
+    causes: ['program-error'],
+    codes: ['ERR99999'],
   },
   {
     id: 'worker-gone',

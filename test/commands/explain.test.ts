@@ -1,0 +1,75 @@
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { plog } from '../diagnose/logs/support.ts';
+import { rowsOfKind, runCli, runJson, temporaryFolder } from '../support/cli.ts';
+
+const CULPRIT = plog('rtMalloc:ErrCode=207001, device_id=3', { pid: 703 });
+const VICTIM = plog('wait socket establish timeout', { pid: 701, time: '10:02:00.000' });
+const BINARY = Buffer.from(Array.from({ length: 4096 }, (_, index) => (index * 37) % 256));
+
+test('codes of every family, a negative one too, get a meaning and causes with tests and cures', async () => {
+  const { code, report } = await runJson('explain 507899 EI0006 0x80E01801 -8020');
+  expect(code).toBe(0);
+  expect(report.results.map(({ family }) => family)).toEqual(['acl', 'message', 'alarm', 'dcmi']);
+  expect(report.results[0]).toMatchObject({ name: 'ACL_ERROR_RT_DRV_INTERNAL_ERROR', status: 'busy' });
+  for (const { meaning, causes } of report.results)
+    expect([meaning, causes[0].test, causes[0].cure]).not.toContain(null);
+});
+
+test('the table reads as a diagnosis, and text from the log cannot steer the terminal', async () => {
+  const { code, stdout } = await runCli('explain -', { input: `\uFEFF${VICTIM}\n${CULPRIT}\x1b]0;title\x07\n` });
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/First error: Out of device memory \(207001\)\nAt stdin:2, 2026-01-05-10:00:00.000.000:/);
+  expect(stdout).toMatch(
+    /Possible cause 2 of 2, in the node\n.*\nTest: [\s\S]*\nCure: [\s\S]*Its victims[\s\S]*pid 701/,
+  );
+  expect(stdout).not.toContain('\x1b');
+});
+
+test('a folder is read once through, past link loops, binary files and archives', async () => {
+  const folder = temporaryFolder();
+  const plogs = join(folder, 'debug/plog');
+  mkdirSync(plogs, { recursive: true });
+  writeFileSync(join(folder, 'a.log'), `${'\0'.repeat(9000)}${VICTIM}`);
+  writeFileSync(join(plogs, 'plog-703.log.gz'), gzipSync(CULPRIT));
+  writeFileSync(join(plogs, 'core'), BINARY);
+  writeFileSync(join(plogs, 'broken.gz'), 'not an archive');
+  symlinkSync(folder, join(plogs, 'up'));
+  symlinkSync('self', join(plogs, 'self'));
+  const { code, report } = await runJson(['explain', folder, join(folder, 'a.log')]);
+  expect(code).toBe(0);
+  expect(report.results).toMatchObject([
+    { role: 'first', first: { file: join(plogs, 'plog-703.log.gz'), line: 1 } },
+    { role: 'victim', lines: 1 },
+    { kind: 'logs', files: 2, lines: 2, errorLines: 2 },
+  ]);
+  expect(report.findings).toMatchObject([
+    { severity: 'warning', message: expect.stringMatching(/self.*broken.*core/) },
+  ]);
+});
+
+test('a healthy log, even one named like a code, gives no error', async () => {
+  const cwd = temporaryFolder();
+  writeFileSync(join(cwd, '507899'), 'step 1 loss 0.5\n');
+  const { code, report } = await runJson('explain 507899', { cwd });
+  expect([code, rowsOfKind(report, 'diagnosis')]).toEqual([0, []]);
+  expect(report.findings).toMatchObject([{ id: 'no-error-found', severity: 'info' }]);
+});
+
+test.each([
+  ['123456', /not a code that the catalogue knows/],
+  ['EI0777', /an error of HCCL/],
+  ['missing.log', /cannot read missing.log: no such file/],
+  ['core', /core: it is not UTF-8 text/],
+  ['empty', /no file in empty/],
+  ['core --since yesterday', /not a time/],
+])('explain %s is a usage error with a next step', async (args, message) => {
+  const cwd = temporaryFolder();
+  writeFileSync(join(cwd, 'core'), BINARY);
+  mkdirSync(join(cwd, 'empty'));
+  const { code, errors } = await runJson(`explain ${args}`, { cwd });
+  expect(code).toBe(2);
+  expect(errors).toMatchObject([{ message: expect.stringMatching(message), advice: expect.any(String) }]);
+});
