@@ -22,7 +22,8 @@ function describeSkipped(skipped: Skipped[]): string {
   return `cannot read ${named.join('; ')}${more > 0 ? `; and ${plural(more, 'other file')}` : ''}`;
 }
 
-function noErrorFinding(since: string | undefined): Finding {
+function noErrorFinding(lines: number, since: string | undefined): Finding {
+  if (lines === 0) return warningFinding('empty-log', 'the input is empty', WHAT_TO_GIVE);
   const message = `no known error was found in these logs${since ? ` since ${since}` : ''}`;
   const advice = 'If the job failed, add the logs of the other ranks, the plog folder (~/ascend/log) and `dmesg -T`.';
   return infoFinding('no-error-found', message, advice);
@@ -43,7 +44,7 @@ async function explainLogs({ report, progress, signal }: Context, paths: string[
   }
   const { rows, findings } = diagnose(scan);
   report.results.push(...rows, { kind: 'logs', key: 'logs', files, lines, errorLines });
-  if (rows.length === 0) report.findings.push(noErrorFinding(since));
+  if (rows.length === 0) report.findings.push(noErrorFinding(lines, since));
   report.findings.push(...findings);
   if (skipped.length > 0) report.findings.push(warningFinding('log-skipped', describeSkipped(skipped)));
 }

@@ -58,6 +58,11 @@ test('a healthy log, even one named like a code, gives no error', async () => {
   expect(report.findings).toMatchObject([{ id: 'no-error-found', severity: 'info' }]);
 });
 
+test('an empty pipe is not passed off as a healthy log', async () => {
+  const { code, report } = await runJson('explain');
+  expect([code, report.findings]).toMatchObject([0, [{ id: 'empty-log', severity: 'warning' }]]);
+});
+
 test.each([
   ['123456', /not a code that the catalogue knows/],
   ['EI0777', /an error of HCCL/],

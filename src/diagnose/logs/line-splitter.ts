@@ -14,7 +14,8 @@ export class LineSplitter {
   constructor(private readonly onLine: (text: string, line: number) => void) {}
 
   write(chunk: string): void {
-    const joined = this.pending + chunk;
+    // A log that was pasted through a web page has no-break spaces.
+    const joined = this.pending + chunk.replaceAll('\u00a0', ' ');
     const text = joined.includes('\x1b') ? joined.replace(COLOUR_CODE, '') : joined;
     let start = 0;
     for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {

@@ -12,7 +12,7 @@ const PREFIX_CHARS = 160;
 const RANK = /(?:RankID:|rankId\[|localUserrank\[|\] rank\[)(\d{1,6})/;
 const CANN_PID = /\] ?[A-Z_]{2,20}\((\d{1,8}),|[[(]PID: ?(\d{1,8})/;
 /** vLLM and Ray put this in front of a worker's lines. */
-const WORKER_PID = /pid=(\d{1,8})[,)]/;
+const WORKER_PID = /[ (]pid=(\d{1,8})[,)]/;
 const DEVICE = /\b(?:device_?id|dev_?id|Device|deviceLogicId)[=:[](\d{1,3})\b/i;
 
 function numberIn(pattern: RegExp, line: string): number | undefined {
@@ -21,14 +21,13 @@ function numberIn(pattern: RegExp, line: string): number | undefined {
 }
 
 export function originOf(line: string): Origin {
-  const prefixRank = numberIn(RANK_PREFIX, line.slice(0, PREFIX_CHARS));
-  const pid = numberIn(CANN_PID, line) ?? numberIn(WORKER_PID, line);
-  const byPid = pid === undefined ? undefined : `pid ${pid}`;
-  return {
-    process: prefixRank === undefined ? byPid : `rank ${prefixRank}`,
-    rank: prefixRank,
-    pid,
-  };
+  const prefix = line.slice(0, PREFIX_CHARS);
+  const rank = numberIn(RANK_PREFIX, prefix);
+  const workerPid = numberIn(WORKER_PID, prefix);
+  const pid = numberIn(CANN_PID, line) ?? workerPid;
+  // A prefix is on every line of its process, while CANN's own pid is on a few and may be another number.
+  const byPid = pid === undefined ? undefined : `pid ${workerPid ?? pid}`;
+  return { process: rank === undefined ? byPid : `rank ${rank}`, rank, pid };
 }
 
 /** The rank that a message gives as its own. */

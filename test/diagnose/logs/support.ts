@@ -24,6 +24,7 @@ export const DECORATIONS = {
   'CI timestamps': eachLine((line) => `2026-02-03T04:05:06.1234567Z ${line}`),
   'rank prefixes': eachLine((line) => `[rank3]: ${line}`),
   'worker prefixes': eachLine((line) => `(Worker_TP0 pid=51) ERROR 02-03 04:05:06 [executor.py:9] ${line}`),
+  'no-break spaces': (text) => text.replaceAll(' ', '\u00a0'),
   CRLF: eachLine((line) => `${line}\r`),
   'Chinese text': (text) => `训练开始，请稍候\n${eachLine((line) => `日志：${line}（见上）`)(text)}\n任务结束`,
 };
