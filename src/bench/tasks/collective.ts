@@ -17,7 +17,7 @@ interface ShiftedCall {
   shift: number;
 }
 
-function rankIn(workbench: Workbench): Rank {
+export function rankIn(workbench: Workbench): Rank {
   const rank = workbench.find<Rank>(KEPT_AS);
   if (!rank) throw new Error('this worker has joined no group');
   return rank;

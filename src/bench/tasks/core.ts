@@ -20,6 +20,10 @@ export function openDevice(workbench: Workbench, id: number): OpenedDevice {
   return { ...device.properties(), memory: device.memoryInfo() };
 }
 
+export function memoryInfo(workbench: Workbench, id: number): MemoryInfo | null {
+  return workbench.device(id).memoryInfo();
+}
+
 export function close(workbench: Workbench): void {
   workbench[Symbol.dispose]();
 }

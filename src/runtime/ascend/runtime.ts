@@ -9,13 +9,14 @@ import type { CallTable } from '../signature.ts';
 import type { WaitPolicy } from '../source.ts';
 import { ACL_CALLS } from './acl-calls.ts';
 import { HCCL_CALLS } from './hccl-calls.ts';
+import { isOnInstructionSimulator } from './instruction-simulator.ts';
 
 type WaitCall = 'aclrtSynchronizeStreamWithTimeout' | 'aclrtSynchronizeEventWithTimeout';
 
 const MAX_DETAIL_CHARACTERS = 600;
 
 /** What the vendor adds to a message merely because it was read before any device was set. */
-const NO_CONTEXT_NOISE = /rtGetDevMsg|context pointer null|ctx is NULL|context is (a )?null/i;
+const NO_CONTEXT_NOISE = /rtGetDevMsg|aclGetRecentErrMsg|context pointer null|ctx is NULL|context is (a )?null/i;
 
 /** CANN's libraries in this process, and the state that their callers share. */
 export class AscendRuntime implements WorkState {
@@ -31,7 +32,7 @@ export class AscendRuntime implements WorkState {
     private readonly waits: WaitPolicy,
   ) {
     this.aclObjects = loadSharedObjects(libraryFolders, ['libacl_rt.so', 'libascendcl.so']);
-    this.simulated = isSimulator(this.aclObjects);
+    this.simulated = isSimulator(this.aclObjects) || isOnInstructionSimulator();
     this.acl = this.bind(ACL_CALLS);
   }
 
