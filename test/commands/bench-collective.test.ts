@@ -1,0 +1,161 @@
+import { describe, expect, test } from 'vitest';
+import { COLLECTIVE_NAMES } from '../../src/catalog/collectives.ts';
+import { rowsOfKind, runCli, runJson } from '../support/cli.ts';
+
+const QUICK = '--sim -n 2 -w 1';
+const collectiveRows = ({ report }) => rowsOfKind(report, 'collective');
+const suspectsIn = ({ errors }) => errors.flatMap(({ suspects }) => suspects.map(({ device }) => device));
+
+describe('bench allreduce', () => {
+  test.each([
+    ['--ranks 8', 8],
+    ['--ranks 2 --sim-cann 8.1', 2],
+    ['--machine a3 --ranks 16', 16],
+  ])('times and checks every size with %s', async (options, ranks) => {
+    const run = await runJson(`bench allreduce --sim -e 16K ${options}`);
+    expect([run.code, run.report.simulated]).toEqual([0, true]);
+    expect(collectiveRows(run).map(({ bytes }) => bytes)).toEqual([8192, 16_384]);
+    for (const row of collectiveRows(run)) {
+      expect(row).toMatchObject({
+        ranks,
+        clock: 'device',
+        wrongElements: 0,
+        stoppedBy: 'steady',
+        timeUs: { samples: 7 },
+      });
+      expect(row.algBwGBps).toBeCloseTo(row.bytes / row.timeUs.median / 1000, 9);
+      expect(row.busBwGBps / row.algBwGBps).toBeCloseTo((2 * (ranks - 1)) / ranks, 9);
+      expect(row.rankTimesUs).toHaveLength(ranks);
+    }
+  });
+
+  test('checks every type and operator of the SoC, and says which it lacks', async () => {
+    const run = await runJson(`allreduce-bench ${QUICK} --ranks 3 -b 8 -e 4099 -f 512 -d all -o all`);
+    const ran = new Set(collectiveRows(run).map(({ dataType, op }) => `${dataType} ${op}`));
+    expect([run.code, ran.size, ran.has('bf16 prod')]).toEqual([0, 7 * 4 - 2, false]);
+    expect(collectiveRows(run).every(({ wrongElements }) => wrongElements === 0)).toBe(true);
+    expect(rowsOfKind(run.report, 'test').map(({ name }) => name)).toContain('allreduce bf16 prod');
+  });
+
+  test("keeps a late rank's start out of the samples", async () => {
+    const timeOf = async (fault) =>
+      collectiveRows(await runJson(`bench allreduce --sim --ranks 2 -e 8K ${fault}`))[0].timeUs;
+    const [punctual, late] = await Promise.all([
+      timeOf(''),
+      timeOf('--fault delay:device=1,call=aclrtEventElapsedTime,ms=5'),
+    ]);
+    expect(late.max).toBeCloseTo(punctual.max, 1);
+  });
+
+  test('fits 100 columns, plainly, when piped', async () => {
+    const { stdout, stderr } = await runCli(`bench allreduce ${QUICK} --ranks 2 -e 32K`);
+    expect(stdout).toMatch(/SIMULATED[\s\S]*32 KiB .* ok\nFitted latency/);
+    expect([stderr, stdout.includes('\x1b'), stdout.split('\n').some(({ length }) => length > 100)]).toEqual([
+      '',
+      false,
+      false,
+    ]);
+  });
+
+  test('exits 5 under --min-busbw', async () => {
+    const { code, errors } = await runJson(`bench allreduce ${QUICK} --ranks 2 -e 8K --min-busbw 50`);
+    expect([code, errors[0].id]).toEqual([5, 'below-floor']);
+  });
+
+  test('a soak catches a fault that begins late', async () => {
+    const run = await runJson('bench allreduce --sim --ranks 2 -e 8K --duration 1s --fault silent:after=170');
+    expect([run.code, run.errors[0].id, collectiveRows(run)[0].stoppedBy]).toEqual([1, 'wrong-data', 'duration']);
+  });
+});
+
+describe('an injected fault exits 1, and names its device only on evidence', () => {
+  test.each([
+    ['corrupt:device=1', 'wrong-data', [1]],
+    ['nan:device=1,stage=input', 'wrong-data', [1]],
+    ['silent', 'wrong-data', []],
+    ['misroute', 'wrong-data', []],
+    ['error:device=1,call=HcclAllReduce,code=4', 'call-failed', [1]],
+    ['crash:device=1,call=HcclAllReduce', 'crash', [1]],
+    ['hang:device=1,call=HcclAllReduce,after=3', 'hang', [1]],
+    ['stall:device=1', 'hang', []],
+  ])('%s', async (fault, id, suspects) => {
+    const run = await runJson(`bench allreduce ${QUICK} --ranks 3 -e 8K --timeout 2s --fault ${fault}`);
+    expect([run.code, run.errors.map((error) => error.id), suspectsIn(run)]).toEqual([1, [id], suspects]);
+  });
+
+  test('a library that never communicates is caught with one element under max', async () => {
+    const run = await runJson(`bench allreduce ${QUICK} --ranks 3 -b 4 -e 4 -o max --fault silent`);
+    expect([run.code, suspectsIn(run)]).toEqual([1, []]);
+  });
+});
+
+describe('bench all', () => {
+  test.each([
+    [1, ''],
+    [2, '--in-place -r 1 -t 1'],
+    [3, '--uneven --pattern all-pairs -d int8,bfp16'],
+    [8, '--uneven -r 5'],
+  ])('checks every collective on %i ranks with odd counts %s', async (ranks, options) => {
+    const run = await runJson(`bench all ${QUICK} --ranks ${ranks} -b 1004 -e 80K -f 71 ${options}`);
+    const expected = COLLECTIVE_NAMES.filter((name) => ranks > 1 || name !== 'sendrecv');
+    expect([run.code, [...new Set(collectiveRows(run).map(({ collective }) => collective))]]).toEqual([0, expected]);
+    expect(collectiveRows(run).every(({ wrongElements }) => wrongElements === 0)).toBe(true);
+    expect(new Set(run.report.results.map(({ key }) => key)).size).toBe(run.report.results.length);
+  });
+
+  test.each(['silent', 'misroute', 'corrupt:device=0,stage=input'])(
+    'catches %s in each, blaming no innocent',
+    async (fault) => {
+      const run = await runJson(`bench all ${QUICK} --ranks 3 -b 1004 -e 1004 --fault ${fault}`);
+      const unnoticed = collectiveRows(run).filter(({ wrongElements }) => wrongElements === 0);
+      expect([run.code, unnoticed.map(({ collective }) => collective)]).toEqual([
+        1,
+        fault === 'silent' ? [] : ['barrier'],
+      ]);
+      expect([...new Set(suspectsIn(run))]).toEqual(fault.includes('device') ? [0] : []);
+    },
+  );
+
+  test('shows what the SoC or the CANN release lacks as skipped', async () => {
+    const run = await runJson(`bench all ${QUICK} --machine 310p --sim-cann 8.1 --ranks 2 -e 8K`);
+    const skipped = rowsOfKind(run.report, 'test').map(({ name }) => name.split(' ')[0]);
+    expect([run.code, skipped]).toEqual([0, ['broadcast', 'reduce', 'scatter', 'alltoallvc', 'sendrecv', 'barrier']]);
+  });
+});
+
+describe('as a drop-in for hccl_test', () => {
+  test('takes its spellings, sizes and defaults, and prints its table', async () => {
+    const { code, stdout } = await runCli(
+      'bench all_gather --sim --hccl-test -p 3 --minbytes 1K -e 2K -i 500 -d bfp16 -c 0 -z 0',
+    );
+    const [banner, header, ...rows] = stdout.trimEnd().split('\n');
+    expect([code, banner]).toEqual([0, 'the minbytes is 1023, maxbytes is 2046, iters is 20, warmup_iters is 10']);
+    expect(header).toBe('data_size(Bytes): | aveg_time(us): | alg_bandwidth(GB/s): | check_result:');
+    expect(rows.map((row) => Number.parseInt(row, 10))).toEqual([1023, 1524, 2025]);
+    for (const row of rows) expect(row).toMatch(/^[\d ]{17} \| [\d. ]{14} \| [\d. ]{20} \| NULL$/);
+  });
+});
+
+describe('a request that cannot be met is refused in a line or two, before any communicator is made', () => {
+  test.each([
+    ['allreduce --ranks 0', /--ranks: "0"/],
+    ['allreduce --ranks 9', /9 ranks/],
+    ['allreduce --devices 9', /no device 9/],
+    ['allreduce -b 1G -e 1K', /-b 1 GiB is larger than -e 1 KiB/],
+    ['allreduce -f 1', /never reach/],
+    ['allreduce -d fp7', /"fp7" is unknown/],
+    ['allreduce --ranks 1 -e 100G', /needs 128 GiB/],
+    ['allreduce -b 1 -e 1G -i 8', /over 100,000 sizes/],
+    ['allreduce --ranks 1 -d bf16 -o prod', /no prod allreduce of bf16/],
+    ['allreduce --machine 910a --ranks 3', /takes 1, 2, 4, 8 ranks/],
+    ['allreduce -z 1', /zero_copy/],
+    ['alltoall --in-place', /in place/],
+    ['broadcast --ranks 2 -r 2', /-r 2/],
+    ['allreduce --output /no/such/folder/x.json', /cannot write/],
+  ])('bench %s', async (options, message) => {
+    const { code, stdout, stderr } = await runCli(`bench ${options} --sim --fault crash:call=HcclGetRootInfo`);
+    expect([code, stdout]).toEqual([2, '']);
+    expect(stderr).toMatch(message);
+    expect(stderr.trimEnd().split('\n').length).toBeLessThanOrEqual(2);
+  });
+});
