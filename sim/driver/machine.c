@@ -25,7 +25,7 @@ static bool read_soc(const char *line) {
 
 static bool read_figures(const char *line) {
   Machine *m = &sim_machine;
-  return sscanf(line, "node %d %d %63s %63s", &m->node, &m->cann_major, m->driver_version, m->firmware_version) == 4 ||
+  return sscanf(line, "node %d %d %63s", &m->node, &m->cann_major, m->driver_version) == 3 ||
          sscanf(line, "memory %lf %lf %lf", &m->memory_bytes, &m->reserved_bytes, &m->l2_bytes) == 3 ||
          sscanf(line, "latency %lf %lf", &m->copy_latency_us, &m->kernel_latency_us) == 2 ||
          sscanf(line, "rates %lf %lf %lf %lf %lf %lf", &m->h2d_gbps, &m->d2h_gbps, &m->d2d_gbps, &m->pageable_gbps,
@@ -35,8 +35,7 @@ static bool read_figures(const char *line) {
 static bool read_device(const char *line) {
   int physical;
   Slot slot;
-  if (sscanf(line, "device %d %d %d %d %63s %63s", &physical, &slot.card, &slot.chip, &slot.pci_bus, slot.cpus,
-             slot.address) != 6) {
+  if (sscanf(line, "device %d %d %d %63s %63s", &physical, &slot.card, &slot.pci_bus, slot.cpus, slot.address) != 5) {
     return false;
   }
   if (!is_physical_id(physical) || sim_machine.device_count == MAX_DEVICES) return false;

@@ -16,7 +16,7 @@ typedef struct {
 } Link;
 
 typedef struct {
-  int card, chip, pci_bus;
+  int card, pci_bus;
   char cpus[NAME_BYTES];
   char address[NAME_BYTES];
 } Slot;
@@ -34,7 +34,7 @@ typedef struct {
 } LaunchCost;
 
 typedef struct {
-  char soc[NAME_BYTES], driver_version[NAME_BYTES], firmware_version[NAME_BYTES];
+  char soc[NAME_BYTES], driver_version[NAME_BYTES];
   SocFamily family;
   int cann_major, node;
   int cube_cores, vector_cores, core_mhz, pci_device_id;

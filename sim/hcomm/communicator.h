@@ -22,6 +22,7 @@ typedef struct {
   uint64_t host_meetings, device_meetings, rounds;
   bool has_run[OP_KINDS];
   Mark *last_operation; /* operations run in the order of their calls, whatever their streams */
+  bool is_from_rank_table;
   void *memory_range;
   int active_memories;
 } Communicator;

@@ -1,7 +1,6 @@
 /* Sleeping and waking. The simulator never spins: sixteen ranks must share two cores. */
 #include <limits.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +23,7 @@ void sim_ring(_Atomic uint32_t *word) {
   syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-void sim_start_thread(void *(*body)(void *), void *argument) {
+pthread_t sim_start_thread(void *(*body)(void *), void *argument) {
   sigset_t all, previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous);
@@ -35,4 +34,5 @@ void sim_start_thread(void *(*body)(void *), void *argument) {
   }
   pthread_detach(thread);
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  return thread;
 }

@@ -3,6 +3,8 @@
  * event. So a missing wait, or a buffer reused too early, gives wrong data every time instead of once in a while.
  */
 #pragma once
+#include <pthread.h>
+
 #include "runtime/regions.h"
 
 typedef struct Task Task;
@@ -113,4 +115,4 @@ void sim_sleep_on(_Atomic uint32_t *word, uint32_t seen, double limit_ms);
 /* Changes `word` and wakes its sleepers in every process. */
 void sim_ring(_Atomic uint32_t *word);
 /* Starts a detached thread that takes no signals meant for the host program. */
-void sim_start_thread(void *(*body)(void *), void *argument);
+pthread_t sim_start_thread(void *(*body)(void *), void *argument);

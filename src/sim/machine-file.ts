@@ -36,12 +36,12 @@ export function machineFile({ machine, cann, node, versions, pciDeviceId, slots 
   const { h2dGBps, d2hGBps, d2dGBps, pageableGBps, reduceGBps, networkGBps } = machine;
   const lines: Line[] = [
     ['soc', machine.soc, machine.family, machine.cubeCores, machine.vectorCores, machine.coreMHz, pciDeviceId],
-    ['node', node, Math.floor(Number(cann)), versions.driver, versions.firmware],
+    ['node', node, Math.floor(Number(cann)), versions.driver],
     ['memory', machine.memoryBytes.value, machine.reservedBytes.value, machine.l2Bytes.value],
     ['rates', ...[h2dGBps, d2hGBps, d2dGBps, pageableGBps, reduceGBps, networkGBps].map(({ value }) => value)],
     ['latency', machine.copyLatencyUs.value, machine.kernelLatencyUs.value],
     ...Object.entries(machine.launchUs).map(([mode, { value }]) => ['launch', mode, value]),
-    ...slots.map((slot) => ['device', slot.physicalId, slot.card, slot.chip, slot.pciBus, slot.cpus, slot.address]),
+    ...slots.map((slot) => ['device', slot.physicalId, slot.card, slot.pciBus, slot.cpus, slot.address]),
     ...linkLines(machine),
     ...stageLines(machine),
   ];

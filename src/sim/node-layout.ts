@@ -5,7 +5,6 @@ import type { CannGeneration } from './sources.ts';
 export interface Slot {
   physicalId: number;
   card: number;
-  chip: number;
   pciBus: number;
   numaNode: number;
   cpus: string;
@@ -53,7 +52,6 @@ function slotOf(machine: Machine, node: number, physicalId: number): Slot {
     physicalId,
     // Plug-in cards are numbered from their PCI addresses, so their ids do not count from 0.
     card: machine.family === '310p' ? 3 * card + 1 : card,
-    chip: physicalId % machine.chipsPerCard,
     // As on real servers, bus order is not device order.
     pciBus: 0xc1 - 0x40 * numaNode + (physicalId % Math.ceil(machine.devices / NUMA_NODES)),
     numaNode,

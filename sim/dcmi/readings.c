@@ -1,0 +1,161 @@
+/* Health, sensors and memory use. The sensors read as an idle device's do, a little different on each. */
+#include "dcmi/readings.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "driver/ledger.h"
+
+#define HBM_ECC_ALARM 0x80e01801u
+
+enum { HEALTH_NORMAL = 0, HEALTH_MAJOR = 2, MIN_ERROR_TEXT_BYTES = 48 };
+enum { IDLE_CELSIUS = 40, IDLE_DECIWATTS = 930, CENTIVOLTS = 84, IDLE_CORE_MHZ = 800, MEMORY_MHZ = 1600, CPU_MHZ = 2000 };
+enum { HUGE_PAGE_KIB = 2048 };
+/* The driver fills this many entries whatever the manual says, and takes no length. */
+enum { PROCESS_ENTRIES = 64 };
+/* Past Linux's largest process id, so that it is never a real process. */
+enum { OTHER_PROCESS_ID = 4194305 };
+
+static int reach(int device, const void *result) {
+  REQUIRE_ARGUMENT(result != NULL);
+  REFUSE_UNLESS(!sim_fault_strikes(FAULT_BUSY, device), DCMI_ERR_CODE_RESOURCE_OCCUPIED);
+  return DCMI_OK;
+}
+
+static bool has_hbm(void) { return sim_machine.family != SOC_310P; }
+
+static bool has_ddr(void) { return sim_machine.family == SOC_310P || sim_machine.family == SOC_910A; }
+
+int sim_dcmi_health(int device, unsigned *health) {
+  TRY(reach(device, health));
+  *health = sim_fault_strikes(FAULT_ECC, device) ? HEALTH_MAJOR : HEALTH_NORMAL;
+  return DCMI_OK;
+}
+
+int sim_dcmi_error_codes(int device, int *count, unsigned *codes, unsigned capacity) {
+  REQUIRE_ARGUMENT(count != NULL && codes != NULL && capacity > 0);
+  REFUSE_UNLESS(reach(device, codes) == DCMI_OK, DCMI_ERR_CODE_INNER_ERR); /* whatever the cause */
+  *count = sim_fault_strikes(FAULT_ECC, device);
+  if (*count > 0) codes[0] = HBM_ECC_ALARM;
+  return DCMI_OK;
+}
+
+int sim_dcmi_error_text(int device, unsigned code, unsigned char *text, int capacity) {
+  TRY(reach(device, text));
+  REQUIRE_ARGUMENT(capacity >= MIN_ERROR_TEXT_BYTES && code == HBM_ECC_ALARM);
+  snprintf((char *)text, capacity, "node type=HBM, sensor type=RAS State, event state=multiple bit ECC error");
+  return DCMI_OK;
+}
+
+int sim_dcmi_ecc(int device, dcmi_device_type type, dcmi_ecc_info *info) {
+  TRY(reach(device, info));
+  REQUIRE_SUPPORT((type == DCMI_DEVICE_TYPE_HBM && has_hbm()) || (type == DCMI_DEVICE_TYPE_DDR && has_ddr()));
+  bool is_main_memory = (type == DCMI_DEVICE_TYPE_HBM) == has_hbm();
+  unsigned errors = is_main_memory && sim_fault_strikes(FAULT_ECC, device);
+  *info = (dcmi_ecc_info){.enable_flag = 1,
+                          .double_bit_error_cnt = errors,
+                          .total_double_bit_error_cnt = errors,
+                          .double_bit_isolated_pages_cnt = errors};
+  return DCMI_OK;
+}
+
+int sim_dcmi_temperature(int device, int *celsius) {
+  TRY(reach(device, celsius));
+  *celsius = IDLE_CELSIUS + device % 8;
+  return DCMI_OK;
+}
+
+/* Chips that share a card each report the whole card's power. */
+int sim_dcmi_power(int device, int *deciwatts) {
+  TRY(reach(device, deciwatts));
+  *deciwatts = IDLE_DECIWATTS + sim_machine.slots[device].card;
+  return DCMI_OK;
+}
+
+int sim_dcmi_voltage(int device, unsigned *centivolts) {
+  TRY(reach(device, centivolts));
+  return sim_dcmi_give(CENTIVOLTS, centivolts);
+}
+
+int sim_dcmi_frequency(int device, dcmi_freq_type type, unsigned *mhz) {
+  TRY(reach(device, mhz));
+  switch (type) {
+    case DCMI_FREQ_DDR:
+    case DCMI_FREQ_HBM:
+      REQUIRE_SUPPORT(type == DCMI_FREQ_HBM ? has_hbm() : has_ddr());
+      return sim_dcmi_give(MEMORY_MHZ, mhz);
+    case DCMI_FREQ_CTRLCPU: return sim_dcmi_give(CPU_MHZ, mhz);
+    case DCMI_FREQ_AICORE_CURRENT_:
+    case DCMI_FREQ_VECTORCORE_CURRENT: return sim_dcmi_give(LESSER(IDLE_CORE_MHZ, sim_machine.core_mhz), mhz);
+    case DCMI_FREQ_AICORE_MAX: return sim_dcmi_give(sim_machine.core_mhz, mhz);
+    default: return DCMI_ERR_CODE_INVALID_PARAMETER;
+  }
+}
+
+/* DCMI counts what the system keeps as used, so an idle device is not empty. */
+static uint64_t used_bytes(int device) { return sim_machine.memory_bytes - sim_memory_free(device); }
+
+static unsigned used_percent(int device) { return 100 * used_bytes(device) / sim_machine.memory_bytes; }
+
+static bool has_utilization(int type) {
+  switch (type) {
+    case DCMI_UTILIZATION_RATE_DDR:
+    case DCMI_UTILIZATION_RATE_DDR_BANDWIDTH: return has_ddr();
+    case DCMI_UTILIZATION_RATE_HBM:
+    case DCMI_UTILIZATION_RATE_HBM_BANDWIDTH: return has_hbm();
+    case DCMI_UTILIZATION_RATE_AICORE:
+    case DCMI_UTILIZATION_RATE_AICPU:
+    case DCMI_UTILIZATION_RATE_CTRLCPU: return true;
+    case DCMI_UTILIZATION_RATE_VECTORCORE: return sim_machine.vector_cores > 0;
+    case DCMI_UTILIZATION_RATE_NPU: return !has_ddr();
+    case DCMI_UTILIZATION_RATE_AICUBE: return sim_machine.family == SOC_950;
+    default: return false;
+  }
+}
+
+int sim_dcmi_utilization(int device, int type, unsigned *percent) {
+  TRY(reach(device, percent));
+  REQUIRE_SUPPORT(has_utilization(type));
+  bool is_main_memory = type == (has_hbm() ? DCMI_UTILIZATION_RATE_HBM : DCMI_UTILIZATION_RATE_DDR);
+  return sim_dcmi_give(is_main_memory ? used_percent(device) : 0, percent);
+}
+
+int sim_dcmi_hbm(int device, dcmi_hbm_info *info) {
+  TRY(reach(device, info));
+  REQUIRE_SUPPORT(has_hbm());
+  *info = (dcmi_hbm_info){sim_machine.memory_bytes / MIB, MEMORY_MHZ, used_bytes(device) / MIB, IDLE_CELSIUS, 0};
+  return DCMI_OK;
+}
+
+/* The 910A's DDR, beside its HBM, is not simulated. */
+int sim_dcmi_ddr(int device, dcmi_get_memory_info_stru *info) {
+  TRY(reach(device, info));
+  REQUIRE_SUPPORT(!has_hbm());
+  *info = (dcmi_get_memory_info_stru){.memory_size = sim_machine.memory_bytes / MIB,
+                                      .memory_available = sim_memory_free(device) / MIB,
+                                      .freq = MEMORY_MHZ,
+                                      .hugepagesize = HUGE_PAGE_KIB,
+                                      .utiliza = used_percent(device)};
+  return DCMI_OK;
+}
+
+int sim_dcmi_processes(int device, dcmi_proc_mem_info *processes, int *count) {
+  REQUIRE_ARGUMENT(count != NULL);
+  TRY(reach(device, processes));
+  const dcmi_proc_mem_info holders[] = {{OTHER_PROCESS_ID, sim_memory_held_by_others(device)},
+                                        {getpid(), sim_memory_held_by_us(device)}};
+  memset(processes, 0, PROCESS_ENTRIES * sizeof *processes);
+  *count = 0;
+  for (size_t index = 0; index < COUNT_OF(holders); index++) {
+    if (holders[index].proc_mem_usage > 0) processes[(*count)++] = holders[index];
+  }
+  return DCMI_OK;
+}
+
+int sim_dcmi_network_health(int device, dcmi_rdfx_detect_result *result) {
+  TRY(reach(device, result));
+  REQUIRE_SUPPORT(sim_machine.family != SOC_310P);
+  *result = DCMI_RDFX_DETECT_OK;
+  return DCMI_OK;
+}
