@@ -19,7 +19,7 @@ interface ArrowEnd {
   span: Span;
 }
 
-/** From the record of an event to a wait for it. */
+/** From the record of an event to a wait for it. Both spans are of the category `event`. */
 export interface Arrow {
   from: ArrowEnd;
   to: ArrowEnd;
@@ -30,9 +30,6 @@ export interface TraceProcess {
   lanes: Lane[];
   arrows: Arrow[];
 }
-
-/** A viewer ties an arrow to the span around its end, so that end must lie strictly inside. */
-export const MIN_ARROW_SPAN_NS = 2;
 
 function* eventsOf({ name, lanes, arrows }: TraceProcess, pid: number): Generator<object> {
   // Viewers take thread 0 for the kernel's idle task, and expect thread ids to be unique across processes.
@@ -55,10 +52,11 @@ function* eventsOf({ name, lanes, arrows }: TraceProcess, pid: number): Generato
       };
     }
   }
+  // Chromium ties an arrow to a span only if both have the same time and category.
   for (const [index, { from, to }] of arrows.entries()) {
     const arrow = { name: 'event', cat: 'event', id: pid * 100_000 + index, pid };
-    yield { ph: 's', ...arrow, tid: tids.get(from.lane), ts: (from.span.endNs - 1) / 1000 };
-    yield { ph: 'f', bp: 'e', ...arrow, tid: tids.get(to.lane), ts: (to.span.endNs - 1) / 1000 };
+    yield { ph: 's', ...arrow, tid: tids.get(from.lane), ts: from.span.startNs / 1000 };
+    yield { ph: 'f', bp: 'e', ...arrow, tid: tids.get(to.lane), ts: to.span.startNs / 1000 };
   }
 }
 

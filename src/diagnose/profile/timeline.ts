@@ -1,8 +1,11 @@
-import { type Arrow, type Lane, MIN_ARROW_SPAN_NS, type Span, type TraceProcess } from '../../formats/chrome-trace.ts';
+import type { Arrow, Lane, Span, TraceProcess } from '../../formats/chrome-trace.ts';
 import type { EventStep, Recording, WorkStep } from '../../formats/trace-recording.ts';
 import { groupBy, itemAt } from '../../report/collections.ts';
 import { formatIdList } from '../../report/id-lists.ts';
 import type { Clock } from '../../report/rows/common.ts';
+
+/** A record or a wait takes no time, but a viewer needs some to tie an arrow to. */
+const EVENT_SPAN_NS = 2;
 
 export interface WorkerRecording extends Recording {
   node: number;
@@ -43,8 +46,10 @@ export class StreamLane implements Lane {
 
   addEvent({ step, record }: EventStep, queuedNs: number, untilNs: number): Span {
     const startNs = Math.max(queuedNs, this.freeNs);
-    const endNs = Math.max(startNs, untilNs) + MIN_ARROW_SPAN_NS;
-    return this.add({ name: step, category: 'event', startNs, endNs, details: record === null ? {} : { record } });
+    const passedNs = Math.max(startNs, untilNs);
+    const details: Span['details'] = record === null ? {} : { record };
+    if (passedNs > startNs) this.add({ name: 'blocked', category: 'event', startNs, endNs: passedNs, details });
+    return this.add({ name: step, category: 'event', startNs: passedNs, endNs: passedNs + EVENT_SPAN_NS, details });
   }
 
   private add(span: Span): Span {
