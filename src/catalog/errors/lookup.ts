@@ -25,9 +25,9 @@ export interface CodeEntry {
 }
 
 const TABLES: [Family, CodeTable][] = [
-  ['acl', CODE_TABLES.acl],
   ['hccl', CODE_TABLES.hccl],
   ['dcmi', CODE_TABLES.dcmi],
+  ['acl', CODE_TABLES.acl],
   ['operator', OPERATOR_CODES],
   ['driver', DRIVER_CODES],
   ['message', MESSAGE_CODES],

@@ -8,6 +8,8 @@ import type { Stamp } from './timestamps.ts';
 
 /** Wide enough for the tracebacks of several ranks that are printed through one another. */
 const MAX_GAP_LINES = 400;
+/** A line that names no process is placed only by what it follows. */
+const MAX_UNNAMED_GAP_LINES = 40;
 const MAX_SPAN_MS = 60_000;
 /** Past this many lines a burst only repeats itself, so they are not searched for a rank, a device or a peer. */
 const DETAILED_SIGHTINGS = 200;
@@ -50,10 +52,11 @@ export class Burst {
   /** `precedingStamp` is the last time in the file before the burst, for one that has none of its own. */
   constructor(private readonly precedingStamp: Stamp | undefined) {}
 
-  continuesWith({ line, stamp }: Sighting): boolean {
+  continuesWith({ line, stamp, origin }: Sighting): boolean {
+    const isNamed = origin.process !== undefined && this.process !== undefined;
     const isComparable = stamp && stamp.clock === this.stamp?.clock;
     const spanMs = isComparable ? Math.abs(stamp.ms - (this.stamp?.ms ?? 0)) : 0;
-    return line - this.lastLine <= MAX_GAP_LINES && spanMs <= MAX_SPAN_MS;
+    return line - this.lastLine <= (isNamed ? MAX_GAP_LINES : MAX_UNNAMED_GAP_LINES) && spanMs <= MAX_SPAN_MS;
   }
 
   add(sighting: Sighting): void {

@@ -13,7 +13,7 @@ const RANK = /(?:RankID:|rankId\[|localUserrank\[|\] rank\[)(\d{1,6})/;
 const CANN_PID = /\] ?[A-Z_]{2,20}\((\d{1,8}),|[[(]PID: ?(\d{1,8})/;
 /** vLLM and Ray put this in front of a worker's lines. */
 const WORKER_PID = /[ (]pid=(\d{1,8})[,)]/;
-const DEVICE = /\b(?:device_?id|dev_?id|Device|deviceLogicId)[=:[](\d{1,3})\b/i;
+const DEVICE = /\b(?:device_?id|dev_?id|Device|deviceLogicId)[=:[](\d{1,3})\b(?!\.\d)/i;
 
 function numberIn(pattern: RegExp, line: string): number | undefined {
   const match = pattern.exec(line);

@@ -110,6 +110,18 @@ test('a harmless ERROR line at start-up is not quoted as the first error', async
   expect(first.first.line).toBe(2);
 });
 
+test('an address is not taken for a device, nor a distant line for the same process', async () => {
+  const { rows } = await explainLogs([
+    plog('cqe error status[12], deviceId[192.0.2.1]'),
+    'pad\n'.repeat(50),
+    'EL0004: none',
+  ]);
+  expect(rows).toMatchObject([
+    { failure: 'out-of-memory', pids: [] },
+    { pids: [700], devices: [] },
+  ]);
+});
+
 test('with only victims, the peer that they name is pointed at', async () => {
   const { first } = await explainLogs([plog('fault_info["Failed to connect agent[2,5,]"]')]);
   expect(first).toMatchObject({ usualCode: 'EI0015', pointsAt: ['ranks 2,5, which never connected'] });
