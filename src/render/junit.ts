@@ -5,56 +5,59 @@ import type { Renderer } from './formats.ts';
 import { casesOf, findingsText, type TestCase } from './junit/cases.ts';
 import { machineLines, markedIfSimulated, titleOf } from './summary.ts';
 
+type Element = ReturnType<typeof create>;
+type Attributes = Record<string, string | number | boolean>;
+
 /** xmlbuilder2 takes what looks like an entity for one, so `&` is escaped beforehand; it escapes the rest. */
 function literal(text: string): string {
   return printable(text).replaceAll('&', '&amp;');
+}
+
+function add(parent: Element, name: string, attributes: Attributes = {}, text = ''): Element {
+  const element = parent.ele(name);
+  for (const [attribute, value] of Object.entries(attributes)) element.att(attribute, literal(String(value)));
+  return text ? element.txt(literal(text)) : element;
 }
 
 function seconds(durationMs: number): string {
   return (durationMs / 1000).toFixed(3);
 }
 
-function caseElement({ name, durationMs = 0, result }: TestCase, classname: string): object {
-  const attributes = { '@name': literal(name), '@classname': classname, '@time': seconds(durationMs) };
-  if (!result) return attributes;
-  const { element, message, type, detail } = result;
-  if (element === 'skipped') return { ...attributes, skipped: { '@message': literal(message) } };
-  return { ...attributes, [element]: { '@message': literal(message), '@type': type, '#': literal(detail || message) } };
+function addCase(suite: Element, { name, durationMs = 0, result }: TestCase, classname: string): void {
+  const testCase = add(suite, 'testcase', { name, classname, time: seconds(durationMs) });
+  if (!result) return;
+  const { element, message, type = element, detail } = result;
+  if (element === 'skipped') add(testCase, element, { message });
+  else add(testCase, element, { message, type }, detail || message);
 }
 
-function propertyElements(report: Report): object[] {
+function addProperties(suite: Element, report: Report): void {
   const { simulated, status, environment } = report;
-  const properties = {
-    simulated: `${simulated}`,
-    status,
-    tool: environment.tool,
-    machine: machineLines(report).join('; '),
-  };
-  return Object.entries(properties).map(([name, value]) => ({ '@name': name, '@value': literal(value) }));
+  const values = { simulated, status, tool: environment.tool, machine: machineLines(report).join('; ') };
+  const properties = add(suite, 'properties');
+  for (const [name, value] of Object.entries(values)) add(properties, 'property', { name, value });
 }
 
 export const render: Renderer = (report) => {
   const cases = casesOf(report);
   const count = (element: string): number => cases.filter(({ result }) => result?.element === element).length;
-  const name = literal(markedIfSimulated(titleOf(report), report));
   const totals = {
-    '@name': name,
-    '@tests': cases.length,
-    '@failures': count('failure'),
-    '@errors': count('error'),
-    '@skipped': count('skipped'),
-    '@time': seconds(report.durationMs),
+    name: markedIfSimulated(titleOf(report), report),
+    tests: cases.length,
+    failures: count('failure'),
+    errors: count('error'),
+    skipped: count('skipped'),
+    time: seconds(report.durationMs),
   };
-  const testsuite = {
+  const document = create({ encoding: 'UTF-8', invalidCharReplacement: '' });
+  const suite = add(add(document, 'testsuites', totals), 'testsuite', {
     ...totals,
-    '@timestamp': literal(report.startedAt.replace(/(\.\d+)?Z$/, '')),
-    '@hostname': literal(report.environment.nodes[0]?.host ?? 'localhost'),
-    properties: { property: propertyElements(report) },
-    testcase: cases.map((each) => caseElement(each, name)),
-    'system-out': literal(findingsText(report.findings, report)),
-  };
-  const document = create({ encoding: 'UTF-8', invalidCharReplacement: '' }).ele({
-    testsuites: { ...totals, testsuite },
+    // JUnit's schema allows neither fractions nor a zone.
+    timestamp: report.startedAt.replace(/(\.\d{1,9})?Z$/, ''),
+    hostname: report.environment.nodes[0]?.host ?? 'localhost',
   });
+  addProperties(suite, report);
+  for (const each of cases) addCase(suite, each, totals.name);
+  add(suite, 'system-out', {}, findingsText(report.findings, report));
   return `${document.end({ prettyPrint: true })}\n`;
 };

@@ -3,6 +3,7 @@ import { groupBy } from '../report/collections.ts';
 import type { Report } from '../report/report.ts';
 import type { Renderer } from './formats.ts';
 import { exposition, type Labels, type Sample } from './prometheus/exposition.ts';
+import { exporterSamples } from './prometheus/npu-exporter.ts';
 import { rowSamples } from './prometheus/row-samples.ts';
 
 function gauge(name: string, help: string, value: number, labels: Labels = {}): Sample {
@@ -39,6 +40,11 @@ function findingSamples({ findings }: Report): Sample[] {
 
 /** The command is a label so that the files of several commands can share a collector's folder. */
 export const render: Renderer = (report) => {
-  const samples = [...runSamples(report), ...findingSamples(report), ...report.results.flatMap(rowSamples)];
+  const samples = [
+    ...runSamples(report),
+    ...findingSamples(report),
+    ...exporterSamples(report),
+    ...report.results.flatMap(rowSamples),
+  ];
   return exposition(samples, { command: report.command, simulated: report.simulated });
 };

@@ -11,11 +11,17 @@ const UNITS: [suffix: RegExp, unit: string, exponent: number][] = [
   [/GBps$/, 'bytes_per_second', 9],
   [/(^p|P)ercent$/, 'ratio', -2],
   [/MHz$/, 'hertz', 6],
+  [/GTps$/, 'transfers_per_second', 9],
+  [/(?<=[a-z])C$/, 'celsius', 0],
+  [/(?<=[a-z])W$/, 'watts', 0],
+  [/(?<=[a-z])V$/, 'volts', 0],
 ];
 /** Text fields with few values, each of which is worth an alert. */
 const STATES = ['outcome', 'verdict', 'health'];
 /** Prometheus keeps these endings for counters and histograms. */
 const RESERVED_ENDING = /_(count|sum|bucket|total)$/;
+/** Numbers that name a thing and measure nothing. */
+const IDENTIFIER = /[a-z]Id$/;
 /** Of a summary, the median and the spread are enough to follow over time. */
 const SUMMARY_DETAILS = ['min', 'max', 'samples'];
 
@@ -52,7 +58,7 @@ export function rowSamples(row: Row): Sample[] {
     if (STATES.includes(field) && typeof value === 'string') {
       return [{ name: metricName([row.kind, field]), help, labels: { ...labels, [field]: value }, value: 1 }];
     }
-    const isLabel = Object.hasOwn(labels, snakeCase(field));
+    const isLabel = Object.hasOwn(labels, snakeCase(field)) || IDENTIFIER.test(field);
     const isDetail = path.length > 1 && SUMMARY_DETAILS.includes(path.at(-1) ?? '');
     if (isLabel || isDetail || (typeof value !== 'number' && typeof value !== 'boolean')) return [];
     return [{ ...numberSample(row.kind, path, Number(value)), help, labels }];

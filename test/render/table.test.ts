@@ -1,0 +1,126 @@
+import { stripVTControlCharacters } from 'node:util';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { findingLines } from '../../src/render/findings-text.ts';
+import { renderReport } from '../../src/render/formats.ts';
+import { gridLines } from '../../src/render/terminal/grid.ts';
+import { displayWidth } from '../../src/render/terminal/wrap.ts';
+import { errorFinding } from '../../src/report/findings.ts';
+import { range } from '../../src/report/id-lists.ts';
+import { testRow } from '../../src/report/rows/test.ts';
+import { HOSTILE, nodeOf, PLAIN, reportOf } from '../support/reports.ts';
+
+const TERMINAL = { color: true, terminal: true, columns: 80 };
+const grid = (columns, rows, options = PLAIN) => gridLines({ title: '', columns, rows }, options);
+const widest = (lines) => Math.max(...lines.map(displayWidth));
+
+test('a report has its header first, then tables and findings, and the verdict last', async () => {
+  const finding = errorFinding('fault', 'ecc', 'bad memory', 'Replace it.', [{ node: 0, device: 3, physicalId: 7 }]);
+  const rows = [testRow('count', 'passed'), testRow('ecc', 'failed', '2 errors')];
+  expect(
+    await renderReport('table', reportOf(rows, { command: 'check', simulated: true, findings: [finding] }), PLAIN),
+  ).toBe(`ascend-rt check
+host-a: Ascend910B3, CANN 9.1.0, driver 26.0.rc1
+SIMULATED: these figures come from the simulator, not from hardware
+
+Tests
+test   outcome  detail
+-----  -------  --------
+count  passed
+ecc    failed   2 errors
+
+error: bad memory
+  suspect: device 3 (physical 7)
+  Replace it.
+
+FAULT (simulated): something is broken (exit 1); suspect device 3 (physical 7)
+`);
+});
+
+test('Chinese characters take two columns', () => {
+  const lines = grid(
+    [{ header: 'name' }, { header: 'n' }],
+    [
+      ['昇腾芯片', '1'],
+      ['abc', '2'],
+    ],
+  );
+  expect(lines.slice(2)).toEqual(['昇腾芯片  1', 'abc       2']);
+});
+
+test('prose wraps before an optional column goes, and the last optional one goes first', () => {
+  const columns = [
+    { header: 'a', optional: true },
+    { header: 'b', optional: true },
+    { header: 'c', wrap: true },
+  ];
+  const rows = [['x'.repeat(30), 'y'.repeat(30), 'word '.repeat(20).trim()]];
+  expect(grid(columns, rows)[0]).toMatch(/^a +b +c$/);
+  expect(grid(columns, rows, { ...PLAIN, columns: 80 })[0]).toMatch(/^a +c$/);
+});
+
+test('a matrix too wide for the terminal goes on below, and loses no cell', () => {
+  const lines = grid(
+    range(17).map((id) => ({ header: `${id}` })),
+    [range(17).map((id) => `cell${id}`)],
+    TERMINAL,
+  );
+  expect(widest(lines)).toBeLessThanOrEqual(80);
+  expect(lines.join(' ').match(/cell\d+/g)).toHaveLength(18);
+});
+
+test('bars and shades are drawn on a terminal only, and without colour too', () => {
+  const section = [
+    [{ header: 'a' }, { header: 'b' }],
+    [
+      [
+        { text: '1', bar: 1 },
+        { text: '2', shade: 0 },
+      ],
+    ],
+  ];
+  expect(grid(...section)[2]).toBe('1  2');
+  expect(grid(...section, { ...TERMINAL, color: false })[2]).toMatch(/^1 █+ {2}2░$/);
+  expect(grid(...section, TERMINAL)[2]).toContain('\x1b[48;5;');
+});
+
+test('no text reaches the terminal as a control character', async () => {
+  const findings = [errorFinding('fault', HOSTILE, HOSTILE, HOSTILE)];
+  const report = reportOf([testRow(HOSTILE, 'failed', HOSTILE)], { findings, nodes: [nodeOf({ host: HOSTILE })] });
+  expect((await renderReport('table', report, PLAIN)).replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
+});
+
+test('sentences wrap, but commands never do', () => {
+  const toType = `docker run ${'--device /dev/davinci0 '.repeat(6)}.`;
+  const sentence = `${'word '.repeat(13)}run ascend-rt check --level deep --devices 0-3, then \`ls -l /dev\`.`;
+  const finding = errorFinding('fault', 'x', 'long '.repeat(30).trim(), `${sentence}\n${toType}`);
+  const lines = findingLines(finding, reportOf([]), TERMINAL).map(stripVTControlCharacters);
+  expect(lines.slice(-2)).toEqual(['  ascend-rt check --level deep --devices 0-3, then `ls -l /dev`.', `  ${toType}`]);
+  expect(widest(lines.slice(0, -1))).toBeLessThanOrEqual(80);
+  expect(findingLines(finding, reportOf([]), PLAIN)).toHaveLength(3);
+});
+
+test('a kind without a view is still shown', async () => {
+  const text = await renderReport('table', reportOf([{ kind: '../later', key: 'k', watts: 3 }]), PLAIN);
+  expect(text).toMatch(/k +watts=3/);
+});
+
+test('any table fits the width and keeps every character', () => {
+  const text = fc.string({ unit: fc.constantFrom('x', 'x', 'x', '昇', ' '), maxLength: 150, size: 'max' });
+  const column = fc.record({ header: fc.constant('h'), wrap: fc.boolean(), align: fc.constantFrom('left', 'right') });
+  const count = (all) => all.join('').replace(/[^x昇]/g, '').length;
+  const property = fc.property(
+    fc.array(fc.tuple(column, text), { maxLength: 6 }),
+    fc.integer({ min: 80, max: 120 }),
+    (pairs, columns) => {
+      const cells = pairs.map(([, cell]) => cell);
+      const lines = grid([{ header: 'id' }, ...pairs.map(([each]) => each)], [['1', ...cells]], {
+        ...TERMINAL,
+        columns,
+      });
+      expect(widest(lines)).toBeLessThanOrEqual(columns);
+      expect(count(lines)).toBe(count(cells));
+    },
+  );
+  fc.assert(property, { seed: 5, numRuns: 30 });
+});
