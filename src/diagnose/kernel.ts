@@ -12,6 +12,8 @@ import { formatDuration, plural } from '../report/units.ts';
 const RULE_OUT_DEVICE = 'If it passes elsewhere, test this device with ascend-rt check.';
 /** Ascend C moves data in blocks of this size. */
 const BLOCK_BYTES = 32;
+/** The codes with which a device reports that a kernel trapped. */
+const CORE_EXCEPTION = /_EXCEPTION$/;
 const LOAD_CALLS = /^aclrtBinaryLoad/;
 const LOOKUP_CALLS = /^aclrtBinaryGetFunction/;
 
@@ -86,5 +88,6 @@ export function judgeRunFailure({ name }: KernelPlan, failure: Failure): Finding
   }
   const { message, meaning } = failure;
   if (meaning.status !== 'fault') return undefined;
+  if (CORE_EXCEPTION.test(meaning.name)) return errorFinding('fault', 'crash', `${name} crashed: ${message}`, advice);
   return errorFinding('fault', 'call-failed', `${name} failed: ${message}`, advice);
 }

@@ -43,7 +43,7 @@ test("an output's own tolerance wins over the general one, and an inout file is 
 });
 
 test.each([
-  [{ name: undefined }, /no kernel was chosen/],
+  [{ name: null }, /no kernel was chosen/],
   [{ arg: ['x.bin'] }, /not a kernel argument/],
   [{ arg: ['in:@none.bin'] }, /no such file/],
   [{ arg: ['in:@empty.bin'] }, /is empty/],
@@ -64,6 +64,6 @@ test.each([
   [{ arg: ['out:8:@z.bin'], tolerance: ['fp16:1e-3'] }, /nothing to compare/],
   [{ arg: ['out:8:@z.bin'], expect: ['@z.bin=@golden.bin'], tolerance: ['1e-3'] }, /not a type and an error/],
   [{ arg: ['out:3:@z.bin'], expect: ['@z.bin=@odd.bin'], tolerance: ['fp16:0'] }, /no whole number of fp16/],
-])('%j is refused with the cause', (flags, message) => {
+])('a mistake is refused with its cause (%#)', (flags, message) => {
   expect(() => plan(flags)).toThrow(message);
 });

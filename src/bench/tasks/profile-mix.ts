@@ -1,7 +1,8 @@
 import { range } from '../../report/id-lists.ts';
 import { MIB } from '../../report/units.ts';
-import type { Rank } from '../collectives/rank.ts';
+
 import type { Workbench } from '../workbench.ts';
+import { rankIn } from './collective.ts';
 
 const CHUNKS = 4;
 const CHUNK_BYTES = 2 * MIB;
@@ -17,8 +18,7 @@ function floatsOf(bytes: Buffer): Float32Array {
  */
 export function pipeline(workbench: Workbench, input: { device: number; rank: number; ranks: number }): number {
   const { rank, ranks } = input;
-  const communicator = workbench.find<Rank>('rank')?.communicator;
-  if (!communicator) throw new Error('this worker has joined no group');
+  const { communicator } = rankIn(workbench);
   const device = workbench.device(input.device);
   using host = device.allocatePinned(CHUNKS * CHUNK_BYTES);
   using inputs = device.allocate(host.bytes);
