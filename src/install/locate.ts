@@ -8,6 +8,8 @@ import { ACL_LIBRARIES, DRIVER_LIBRARIES, holdsAnyOf, isStubDirectory, libraryPa
 
 export { currentHost, type Host } from './host.ts';
 
+const SHELL_RECORD = 'ASCENDRT_SHELL';
+
 export interface Install {
   cann: Component | null;
   driver: Component | null;
@@ -68,9 +70,17 @@ function cannVariables({ directory }: Component): Record<string, string> {
  */
 export function workerEnvironment(host: Host, install: Install): Record<string, string> {
   const chosen = [install.cann, install.driver].flatMap((component) => component?.libraryDirectories ?? []);
+  const { LD_LIBRARY_PATH, ASCEND_HOME_PATH } = host.env;
   const inherited = libraryPathOf(host).filter((folder) => !wouldInterfere(folder, install));
   return {
     ...(install.cann && cannVariables(install.cann)),
     LD_LIBRARY_PATH: [...new Set([...chosen, ...inherited])].join(':'),
+    [SHELL_RECORD]: JSON.stringify({ LD_LIBRARY_PATH, ASCEND_HOME_PATH }),
   };
+}
+
+/** In a worker: the environment as the user's own job would have it, without what `workerEnvironment` mended. */
+export function shellEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const record = env[SHELL_RECORD];
+  return record ? { ...env, LD_LIBRARY_PATH: undefined, ASCEND_HOME_PATH: undefined, ...JSON.parse(record) } : env;
 }

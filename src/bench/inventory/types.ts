@@ -11,6 +11,8 @@ export interface DcmiFailure {
 /** One node's devices, and what it takes to tell whether any are missing. */
 export interface NodeInventory {
   node: number;
+  /** Said by DCMI's library itself. */
+  simulated: boolean;
   /** Those that `--devices` chose, or all the visible ones. */
   devices: DeviceRow[];
   /** Empty unless asked for. */

@@ -8,6 +8,7 @@ import { INSTALL_RULES } from './rules/installs.ts';
 import { OCCUPANCY_RULES } from './rules/occupancy.ts';
 import { OPERATOR_RULES } from './rules/operators.ts';
 import { RANK_TABLE_RULES } from './rules/rank-table.ts';
+import { runtimeFindings } from './rules/runtime.ts';
 import { SETTING_RULES } from './rules/settings.ts';
 import { VISIBLE_DEVICE_RULES } from './rules/visible-devices.ts';
 
@@ -33,7 +34,8 @@ export function judge(nodes: NodeFacts[], needs: Needs = {}): Finding[] {
   const hostCount = new Set(nodes.map(({ hostname }) => hostname)).size;
   const job: Job = { ...needs, spansHosts: hostCount > 1 || (needs.rankTable?.servers.length ?? 0) > 1 };
   const ofNodes = nodes.flatMap((facts) => {
-    const findings = NODE_RULES.flatMap((rule) => rule(facts, job));
+    const causes = NODE_RULES.flatMap((rule) => rule(facts, job));
+    const findings = [...causes, ...runtimeFindings(facts, causes)];
     return nodes.length > 1 ? findings.map((finding) => onNode(finding, facts)) : findings;
   });
   return [...ofNodes, ...CLUSTER_RULES.flatMap((rule) => rule(nodes))];

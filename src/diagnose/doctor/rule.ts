@@ -3,17 +3,19 @@ import type { RankTable } from '../../formats/rank-table.ts';
 import type { HostFacts } from '../../install/facts.ts';
 import type { Finding } from '../../report/findings.ts';
 
-/** What came of loading the runtime, without opening a device. */
+/** What came of trying the runtime. */
 export interface RuntimeFacts {
   soc: string | null;
   deviceCount: number | null;
-  /** Why it did not load or count its devices. */
+  /** Why it did not load, count its devices or, where that was tried, use them. */
   failures: Finding[];
 }
 
 /** All that was seen on one node. */
 export interface NodeFacts extends HostFacts {
   node: number;
+  /** The user's `HCCL_*` and `ASCEND_*` variables. */
+  settings: Record<string, string>;
   /** As DCMI has it. */
   inventory: NodeInventory;
   runtime: RuntimeFacts;

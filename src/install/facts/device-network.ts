@@ -49,10 +49,15 @@ function hoursSinceLinkDowns(history: string): number[] {
   return timesMs.map((timeMs) => (nowMs - timeMs) / HOUR_MS).filter((hours) => hours >= 0);
 }
 
-async function readPort(tool: string, physicalId: number, env: NodeJS.ProcessEnv): Promise<RocePort> {
+async function readPort(
+  tool: string,
+  physicalId: number,
+  env: NodeJS.ProcessEnv,
+  deadline: AbortSignal,
+): Promise<RocePort> {
   const answers: string[] = [];
   for (const query of ['-link', '-tls', '-link_stat']) {
-    const answer = await outputOf(tool, ['-i', String(physicalId), query, '-g'], env);
+    const answer = await outputOf(tool, ['-i', String(physicalId), query, '-g'], env, deadline);
     if (answer === null) break;
     answers.push(answer);
   }
@@ -72,10 +77,11 @@ export async function gatherDeviceNetwork(
   host: Host,
   install: Install,
   physicalIds: number[],
+  deadline: AbortSignal,
 ): Promise<DeviceNetworkFacts> {
   const conf = readConf(host);
   const tool = install.driver && join(install.driver.directory, 'tools/hccn_tool');
   if (!tool || physicalIds.length === 0 || !statOf(tool)?.isFile()) return { conf, ports: null };
   const env = { ...host.env, ...workerEnvironment(host, install) };
-  return { conf, ports: await Promise.all(physicalIds.map((id) => readPort(tool, id, env))) };
+  return { conf, ports: await Promise.all(physicalIds.map((id) => readPort(tool, id, env, deadline))) };
 }

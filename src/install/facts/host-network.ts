@@ -1,14 +1,8 @@
 import { createServer } from 'node:net';
-import { networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type HostAddress, hostAddresses } from '../hccl-interface.ts';
 import { hostPortPlan, type PortPlan } from '../hccl-ports.ts';
 import { type Host, orNull } from '../host.ts';
-
-export interface HostAddress {
-  name: string;
-  address: string;
-  family: 'IPv4' | 'IPv6';
-}
 
 /** These cannot be read below a root: they are always the real host's. */
 export interface HostNetworkFacts {
@@ -37,12 +31,6 @@ async function takenAmong(ports: number[], choice: PortPlan['choice']): Promise<
     else if (choice === 'first-free') break;
   }
   return taken;
-}
-
-function hostAddresses(): HostAddress[] {
-  return Object.entries(networkInterfaces()).flatMap(([name, addresses = []]) => {
-    return addresses.map(({ address, family }) => ({ name, address, family }));
-  });
 }
 
 export async function gatherHostNetwork(host: Host, physicalIds: number[]): Promise<HostNetworkFacts> {

@@ -23,9 +23,14 @@ for name in sys.argv[1:]:
 `;
 
 /** `null` when this CANN has no operator compiler, and so needs no Python. */
-export async function gatherPython(host: Host, { cann }: Install, program: string): Promise<PythonFacts | null> {
+export async function gatherPython(
+  host: Host,
+  { cann }: Install,
+  program: string,
+  deadline: AbortSignal,
+): Promise<PythonFacts | null> {
   if (!cann || !statOf(join(cann.directory, 'python/site-packages/tbe'))) return null;
-  const output = (await outputOf(program, ['-c', SCRIPT, ...PACKAGES], host.env)) ?? '';
+  const output = (await outputOf(program, ['-c', SCRIPT, ...PACKAGES], host.env, deadline)) ?? '';
   const lines = [...output.matchAll(/^package (\w+)(?: (\S+))?$/gm)];
   const packages = Object.fromEntries(lines.map(([, name, version]) => [name, version ?? null]));
   return { program, packages: lines.length === PACKAGES.length ? packages : null };

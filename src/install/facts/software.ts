@@ -106,14 +106,18 @@ function classify(host: Host, path: string): LibraryFolder[] {
 }
 
 /** `ldd` only asks the loader, so it also works for a library that hangs once it runs. */
-async function missingDependencies(host: Host, install: Install): Promise<SoftwareFacts['missingDependencies']> {
+async function missingDependencies(
+  host: Host,
+  install: Install,
+  deadline: AbortSignal,
+): Promise<SoftwareFacts['missingDependencies']> {
   const folders = [install.cann, install.driver].flatMap((component) => component?.libraryDirectories ?? []);
   const env = { ...host.env, ...workerEnvironment(host, install) };
   const paths = LOADED_LIBRARIES.flatMap((library) => {
     const folder = folders.find((candidate) => holdsAnyOf(candidate, [library]));
     return folder === undefined ? [] : [join(folder, library)];
   });
-  const outputs = await Promise.all(paths.map((path) => outputOf('ldd', [path], env)));
+  const outputs = await Promise.all(paths.map((path) => outputOf('ldd', [path], env, deadline)));
   if (outputs.includes(null)) return null;
   const entries = paths.map((path, index): [string, string[]] => {
     const names = Array.from((outputs[index] ?? '').matchAll(/^\t(\S+) => not found/gm), ([, name = '']) => name);
@@ -122,7 +126,7 @@ async function missingDependencies(host: Host, install: Install): Promise<Softwa
   return Object.fromEntries(entries.filter(([, names]) => names.length > 0));
 }
 
-export async function gatherSoftware(host: Host, install: Install): Promise<SoftwareFacts> {
+export async function gatherSoftware(host: Host, install: Install, deadline: AbortSignal): Promise<SoftwareFacts> {
   const { cann, driver } = install;
   const { ASCEND_HOME_PATH: home, ATB_HOME_PATH: atbHome } = host.env;
   const atbScript = join(DEFAULT_INSTALL_ROOT, 'nnal/atb/set_env.sh');
@@ -137,6 +141,6 @@ export async function gatherSoftware(host: Host, install: Install): Promise<Soft
     firmwareVersion: driver && firmwareVersion(driver),
     libraryFolders: [...libraryPathOf(host), ...registeredFolders(host)].flatMap((path) => classify(host, path)),
     unsourcedAtbScript: !atbHome && statOf(below(host, atbScript)) ? atbScript : null,
-    missingDependencies: await missingDependencies(host, install),
+    missingDependencies: await missingDependencies(host, install, deadline),
   };
 }

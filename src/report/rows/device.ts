@@ -80,6 +80,8 @@ export interface DeviceRow extends RowBase, DeviceReadings {
   device: number;
   /** `driver` when DCMI answered; `runtime` when the device had to be opened. */
   source: 'driver' | 'runtime';
+  /** The driver refused to read it, because someone else has it. */
+  occupied: boolean;
   /** Why each `null` reading is so, by its name. */
   unreadable: Record<string, string>;
 }

@@ -18,8 +18,8 @@ const SHARED_SETTINGS = [
   'HCCL_SOCKET_FAMILY',
 ];
 
-function disagreement(nodes: NodeFacts[], what: string, valueOf: (facts: NodeFacts) => string | null): Finding[] {
-  const groups = [...groupBy(nodes, valueOf)].filter(([value]) => value !== null);
+function disagreement(nodes: NodeFacts[], what: string, read: (facts: NodeFacts) => string | null): Finding[] {
+  const groups = [...groupBy(nodes, read)].filter(([value]) => value !== null);
   if (groups.length < 2) return [];
   const sides = groups.map(([value, members]) => `${value} on node ${formatIdList(members.map(({ node }) => node))}`);
   const advice = 'Make them the same: ranks that disagree can fail with EI0005, or wait for each other until EI0006.';

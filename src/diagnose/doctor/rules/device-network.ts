@@ -1,11 +1,11 @@
 import { HCCN_CONF, type RocePort } from '../../../install/facts/device-network.ts';
+import { sameAddress } from '../../../install/hccl-interface.ts';
 import { type Finding, infoFinding, warningFinding } from '../../../report/findings.ts';
 import { formatIdList } from '../../../report/id-lists.ts';
 import type { DeviceRow } from '../../../report/rows/device.ts';
 import { plural } from '../../../report/units.ts';
 import { suspectOf } from '../../health.ts';
 import { type Job, type NodeFacts, type Rule, thenType } from '../rule.ts';
-import { sameAddress } from './host-network.ts';
 
 const RECENT_HOURS = 24;
 

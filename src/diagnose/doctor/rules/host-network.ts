@@ -1,5 +1,5 @@
-import { BlockList, isIP } from 'node:net';
-import type { HostAddress } from '../../../install/facts/host-network.ts';
+import { isIP } from 'node:net';
+import { type HostAddress, hcclInterface } from '../../../install/hccl-interface.ts';
 import { errorFinding, type Finding, warningFinding } from '../../../report/findings.ts';
 import { formatIdList } from '../../../report/id-lists.ts';
 import { shellQuote } from '../../../report/text.ts';
@@ -8,36 +8,8 @@ import { type Job, type NodeFacts, type Rule, thenType } from '../rule.ts';
 /** Bridges, tunnels and loopback: another host cannot usually reach their addresses. */
 const LOCAL_INTERFACES = /^(lo$|docker|br-|virbr|veth|cni|cali|flannel|kube-|nodelocal|tunl|endvnic)/;
 
-/** An IPv6 address has many spellings. */
-export function sameAddress(a: string, b: string): boolean {
-  if (isIP(a) !== 6 || isIP(b) !== 6) return a === b;
-  const list = new BlockList();
-  list.addAddress(a, 'ipv6');
-  return list.check(b, 'ipv6');
-}
-
-/** `eth,enp` are prefixes, `=` asks for whole names, and `^` for any other interface. */
-function matchesIfname(name: string, setting: string): boolean {
-  const [, negated, exact, list = ''] = /^(\^)?(=)?(.*)$/s.exec(setting) ?? [];
-  const listed = list.split(',').some((item) => item !== '' && (exact ? name === item : name.startsWith(item)));
-  return listed !== Boolean(negated);
-}
-
-function byDefaultPreference(a: HostAddress, b: HostAddress): number {
-  const classOf = ({ name }: HostAddress): number => ['docker', 'lo'].findIndex((prefix) => name.startsWith(prefix));
-  return classOf(a) - classOf(b) || Number(a.name > b.name) - Number(a.name < b.name);
-}
-
-/** The address that HCCL would use to meet its peers. */
 export function chosenInterface({ settings, hostNetwork }: NodeFacts): HostAddress | undefined {
-  const { HCCL_IF_IP: ip, HCCL_SOCKET_IFNAME: ifname, HCCL_SOCKET_FAMILY: family } = settings;
-  const addresses = hostNetwork.addresses ?? [];
-  if (ip) return addresses.find(({ address }) => sameAddress(address, ip));
-  const candidates = ifname
-    ? addresses.filter(({ name }) => matchesIfname(name, ifname))
-    : addresses.toSorted(byDefaultPreference);
-  const preferred = family === 'AF_INET6' ? 'IPv6' : 'IPv4';
-  return candidates.find((candidate) => candidate.family === preferred) ?? candidates[0];
+  return hcclInterface(hostNetwork.addresses ?? [], settings);
 }
 
 function chooseAdvice(addresses: HostAddress[], ...first: string[]): string {

@@ -47,6 +47,14 @@ function driverAnswers({ inventory: { dcmiFailure }, software, runtime }: NodeFa
   return [errorFinding('busy', 'device-busy', `${message}: ${causes}`, FIND_HOLDER)];
 }
 
+function noneOccupied({ inventory }: NodeFacts): Finding[] {
+  const rows = inventory.devices.filter(({ occupied }) => occupied);
+  if (rows.length === 0) return [];
+  const ids = formatIdList(rows.map(({ device }) => device));
+  const message = `the driver says that device ${ids} is occupied (${DCMI_OCCUPIED}): another container has it`;
+  return [errorFinding('busy', 'device-busy', message, FIND_HOLDER, rows.map(suspectOf))];
+}
+
 function processesFinding(rows: DeviceRow[], { settings }: NodeFacts): Finding {
   const pids = [...new Set(rows.flatMap(({ processes }) => (processes ?? []).map(({ pid }) => pid)))];
   const sharesPort = !settings.HCCL_NPU_SOCKET_PORT_RANGE;
@@ -96,4 +104,11 @@ function enoughStreams(facts: NodeFacts, { streams }: Job): Finding[] {
   return [errorFinding('environment', 'too-many-streams', message, advice)];
 }
 
-export const OCCUPANCY_RULES: Rule[] = [heldByContainers, driverAnswers, noProcesses, memoryReleased, enoughStreams];
+export const OCCUPANCY_RULES: Rule[] = [
+  heldByContainers,
+  driverAnswers,
+  noneOccupied,
+  noProcesses,
+  memoryReleased,
+  enoughStreams,
+];

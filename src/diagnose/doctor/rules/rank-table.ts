@@ -1,10 +1,10 @@
 import { socFamily } from '../../../catalog/socs.ts';
 import type { RankTable, RankTableDevice, RankTableServer } from '../../../formats/rank-table.ts';
+import { sameAddress } from '../../../install/hccl-interface.ts';
 import { errorFinding, type Finding, warningFinding } from '../../../report/findings.ts';
 import { formatIdList } from '../../../report/id-lists.ts';
 import { type Job, type NodeFacts, physicalIdsOf, type Rule, socOf } from '../rule.ts';
 import { addressOf } from './device-network.ts';
-import { sameAddress } from './host-network.ts';
 
 function mismatch({ file }: RankTable, problem: string): Finding {
   const advice = 'HCCL would fail with EI0004 or EI0014. Generate the table again for these machines.';

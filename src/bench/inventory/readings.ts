@@ -1,0 +1,72 @@
+import type { Host } from '../../install/host.ts';
+import { nearCpusOf, numaNodeOf, pcieLinkOf } from '../../install/pci.ts';
+import type { DeviceReadings } from '../../report/rows/device.ts';
+import { DCMI } from '../../runtime/ascend/dcmi/calls.ts';
+import { attempt, type Chip, codeOf, type Dcmi } from '../../runtime/ascend/dcmi/dcmi.ts';
+import { Sensors } from '../../runtime/ascend/dcmi/sensors.ts';
+import type { PartialReadings } from './rows.ts';
+
+type Readers = { [Name in keyof DeviceReadings]?: () => DeviceReadings[Name] };
+
+function readEach(readers: Readers): PartialReadings {
+  const readings: PartialReadings = { values: {}, reasons: {} };
+  for (const [name, read] of Object.entries<() => unknown>(readers)) {
+    const outcome = attempt(read);
+    if ('value' in outcome) Object.assign(readings.values, { [name]: outcome.value });
+    else {
+      Object.assign(readings.reasons, { [name]: outcome.error.message });
+      readings.occupied ||= codeOf(outcome.error) === DCMI.DCMI_ERR_CODE_RESOURCE_OCCUPIED;
+    }
+  }
+  return readings;
+}
+
+/** Several readings come from one call, and a call to a real driver can take milliseconds. */
+function remembered<Value>(read: () => Value): () => Value {
+  let value: Value | undefined;
+  return () => {
+    value ??= read();
+    return value;
+  };
+}
+
+/** Adds what Linux knows about the device at its bus address. */
+export function withBusReadings(host: Host, { values, reasons, occupied }: PartialReadings): PartialReadings {
+  const { pciBusId: id } = values;
+  const reason = id ? `/sys/bus/pci/devices/${id} does not say` : 'the PCI address is unknown';
+  const read = id ? { pcie: pcieLinkOf(host, id), numaNode: numaNodeOf(host, id), cpuList: nearCpusOf(host, id) } : {};
+  return {
+    occupied,
+    values: { ...values, ...read },
+    reasons: { ...reasons, pcie: reason, numaNode: reason, cpuList: reason },
+  };
+}
+
+/** One failed sensor costs only its own reading. */
+export function readFromDriver(dcmi: Dcmi, chip: Chip): PartialReadings {
+  const sensors = new Sensors(dcmi, chip);
+  const identity = remembered(() => sensors.identity());
+  const memory = remembered(() => sensors.memory());
+  const hbm = remembered(() => sensors.hbm());
+  return readEach({
+    physicalId: () => dcmi.physicalId(chip),
+    pciBusId: () => sensors.pciBusId(),
+    name: () => identity().name,
+    aiCores: () => identity().aiCores || null,
+    totalBytes: () => memory().totalBytes,
+    freeBytes: () => memory().freeBytes,
+    health: () => sensors.health(),
+    faultCodes: () => sensors.faultCodes(),
+    ecc: () => sensors.ecc(),
+    temperatureC: () => sensors.temperatureC(),
+    memoryTemperatureC: () => hbm().temperatureC,
+    powerW: () => sensors.powerW(),
+    voltageV: () => sensors.voltageV(),
+    aiCoreMHz: () => sensors.aiCoreMHz(),
+    aiCorePercent: () => sensors.aiCorePercent(),
+    memoryBandwidthPercent: () => hbm().bandwidthPercent,
+    processes: () => sensors.processes(),
+    networkAddress: () => sensors.networkAddress(),
+    networkProbe: () => sensors.networkProbe(),
+  });
+}

@@ -1,0 +1,109 @@
+import { groupBy } from '../../report/collections.ts';
+import { formatIdList } from '../../report/id-lists.ts';
+import type { DeviceReadings, DeviceRow, Health } from '../../report/rows/device.ts';
+import { formatBytes, GIB } from '../../report/units.ts';
+import { type Cell, type Column, fixed, type Section, type Tone, UNKNOWN, type View } from '../section.ts';
+
+interface DeviceColumn extends Column {
+  /** The reading that it shows. When no device has that, the column goes and a note says why. */
+  reading: keyof DeviceReadings;
+  cell(row: DeviceRow): Cell;
+}
+
+const HEALTH_TONES: Record<Health, Tone> = { ok: 'good', minor: 'warn', major: 'bad', critical: 'bad', absent: 'bad' };
+
+function number(header: string, reading: keyof DeviceReadings, decimals = 0, optional = false): DeviceColumn {
+  return { header, reading, align: 'right', optional, cell: (row) => fixed(Number(row[reading]), decimals) };
+}
+
+function text(header: string, reading: keyof DeviceReadings, optional = false): DeviceColumn {
+  return { header, reading, optional, cell: (row) => String(row[reading]) };
+}
+
+function memoryCell({ totalBytes, freeBytes }: DeviceRow): Cell {
+  if (!totalBytes || freeBytes === null) return UNKNOWN;
+  return `${fixed((totalBytes - freeBytes) / GIB, 1)} / ${fixed(totalBytes / GIB, 1)}`;
+}
+
+function eccCell({ ecc }: DeviceRow): Cell {
+  if (!ecc?.enabled) return 'off';
+  return { text: `${ecc.singleBitErrors}/${ecc.multiBitErrors}`, tone: ecc.multiBitErrors > 0 ? 'bad' : undefined };
+}
+
+const IDENTITY: DeviceColumn[] = [
+  number('logical', 'logicalId'),
+  number('physical', 'physicalId'),
+  { header: 'card/chip', reading: 'cardId', align: 'right', cell: ({ cardId, chipId }) => `${cardId}/${chipId}` },
+  text('PCI', 'pciBusId'),
+  text('name', 'name'),
+  number('cores', 'aiCores'),
+  { header: 'PCIe', reading: 'pcie', optional: true, cell: ({ pcie }) => `${pcie?.speedGTps} GT/s x${pcie?.width}` },
+  number('NUMA', 'numaNode', 0, true),
+  text('CPUs', 'cpuList', true),
+];
+
+const STATE: DeviceColumn[] = [
+  {
+    header: 'health',
+    reading: 'health',
+    cell: ({ health }) => (health ? { text: health, tone: HEALTH_TONES[health] } : UNKNOWN),
+  },
+  { header: 'used / total GiB', reading: 'totalBytes', align: 'right', cell: memoryCell },
+  number('AI core %', 'aiCorePercent'),
+  number('temp C', 'temperatureC'),
+  number('power W', 'powerW', 1),
+  { header: 'ECC 1/n-bit', reading: 'ecc', align: 'right', cell: eccCell },
+  number('MHz', 'aiCoreMHz', 0, true),
+  text('RoCE', 'networkAddress', true),
+];
+
+/** One line for each reason, naming the columns and the devices that it accounts for. */
+function gapNotes(rows: DeviceRow[], columns: Pick<DeviceColumn, 'header' | 'reading'>[]): string[] {
+  const gaps = rows.flatMap(({ device, unreadable }) => {
+    return columns.flatMap(({ header, reading }) =>
+      unreadable[reading] ? [{ device, header, why: unreadable[reading] }] : [],
+    );
+  });
+  return [...groupBy(gaps, ({ why }) => why)].map(([why, alike]) => {
+    const devices = [...new Set(alike.map(({ device }) => device))];
+    const where = devices.length === rows.length ? '' : ` on device ${formatIdList(devices)}`;
+    return `Not read${where} (${[...new Set(alike.map(({ header }) => header))].join(', ')}): ${why}`;
+  });
+}
+
+function table(title: string, rows: DeviceRow[], columns: DeviceColumn[], notes: string[]): Section {
+  const shown = columns.filter(({ reading }) => rows.some((row) => row[reading] !== null));
+  const cellsOf = (row: DeviceRow): Cell[] =>
+    shown.map(({ reading, cell }) => (row[reading] === null ? UNKNOWN : cell(row)));
+  return {
+    title,
+    columns: [{ header: 'device', align: 'right' }, ...shown],
+    rows: rows.map((row) => [String(row.device), ...cellsOf(row)]),
+    notes,
+  };
+}
+
+function processSections(title: string, rows: DeviceRow[]): Section[] {
+  const cells = rows.flatMap(({ device, processes }) => {
+    return (processes ?? []).map(({ pid, bytes }) => [String(device), String(pid), formatBytes(bytes)]);
+  });
+  const columns = ['device', 'pid on the host', 'memory'].map((header): Column => ({ header, align: 'right' }));
+  return cells.length > 0 ? [{ title, columns, rows: cells }] : [];
+}
+
+function nodeSections(rows: DeviceRow[], suffix: string): Section[] {
+  const memoryNote = rows.some(({ source }) => source === 'driver')
+    ? "Memory is the driver's figure: an idle device shows a few GiB used by the system."
+    : "Memory is the runtime's figure, without what the system reserves.";
+  const gaps = gapNotes(rows, [...IDENTITY, ...STATE, { header: 'processes', reading: 'processes' }]);
+  return [
+    table(`Devices${suffix}`, rows, IDENTITY, []),
+    table(`State${suffix}`, rows, STATE, [memoryNote, ...gaps]),
+    ...processSections(`Processes${suffix}`, rows),
+  ];
+}
+
+export const view: View<'device'> = (rows) => {
+  const nodes = groupBy(rows, ({ node }) => node);
+  return [...nodes].flatMap(([node, own]) => nodeSections(own, nodes.size > 1 ? ` of node ${node}` : ''));
+};
