@@ -1,0 +1,32 @@
+import type { ResourceLimit } from '../../report/rows/event.ts';
+import type { Capabilities, Device } from '../../runtime/backend.ts';
+import { CallError } from '../../runtime/call-error.ts';
+import { callMonitor } from '../../runtime/call-monitor.ts';
+import { Owner } from '../../runtime/owner.ts';
+import { describeRefusal, orRefusal } from '../refusal.ts';
+
+/** Above any known SoC's limit. A runtime that has none would otherwise go on until the host's memory is gone. */
+const MAX_TRIED: Record<ResourceLimit['resource'], number> = { streams: 4096, events: 100_000 };
+
+function exhaust(
+  resource: ResourceLimit['resource'],
+  documented: number | null,
+  create: () => Disposable,
+): ResourceLimit {
+  using owner = new Owner();
+  for (let obtained = 0; obtained < MAX_TRIED[resource]; obtained++) {
+    callMonitor.throwIfCancelled();
+    const made = orRefusal(create);
+    if (made instanceof CallError) return { resource, obtained, documented, refusal: describeRefusal(made) };
+    owner.own(made);
+  }
+  return { resource, obtained: MAX_TRIED[resource], documented, refusal: null };
+}
+
+/** Only a `reserved` event fails as it is made. The other kinds would block in a record once the slots ran out. */
+export function findLimits(device: Device, { maxStreams, maxEvents }: Capabilities): ResourceLimit[] {
+  return [
+    exhaust('streams', maxStreams, () => device.createStream()),
+    exhaust('events', maxEvents, () => device.createEvent('reserved')),
+  ];
+}
