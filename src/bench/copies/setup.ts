@@ -29,10 +29,10 @@ export interface CopyTiming {
 }
 
 const HOST_METHODS: Record<CopyMode, string> = {
-  queued: 'host clock around a queued batch and its wait',
-  blocking: 'host clock, with a wait after each copy',
-  synchronous: 'host clock around synchronous copies',
-  latency: 'host clock around one copy and its wait',
+  queued: 'host-batch',
+  blocking: 'host-blocking',
+  synchronous: 'host-synchronous',
+  latency: 'host-single',
 };
 
 /** Copies of ordinary memory are partly the host's own work, which a device's clock would miss. */
@@ -40,5 +40,5 @@ export function timingOf({ paths, mode }: CopySetup, bytes: number, { clock, hol
   const deviceWorksAlone = mode === 'queued' && paths.every(({ hostMemory }) => (hostMemory ?? 'pinned') === 'pinned');
   if (!deviceWorksAlone || clock === 'host') return { clock: 'host', held: false, method: HOST_METHODS[mode] };
   const held = hold && bytes <= MAX_HELD_COPY_BYTES;
-  return { clock, held, method: held ? 'events around batches on a held stream' : 'events around queued batches' };
+  return { clock, held, method: held ? 'events-held' : 'events' };
 }

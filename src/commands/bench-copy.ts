@@ -1,0 +1,118 @@
+import { h2dFloorFindings, unsteadyCopyFindings } from '../diagnose/copies.ts';
+import type { Pair } from '../jobs/copies/pair-rounds.ts';
+import { type CopyRoute, sweepCopies } from '../jobs/copies/sweep.ts';
+import { wrongCopyFindings } from '../jobs/copies/wrong-copies.ts';
+import { skippedPair, whyNoPeerCopy } from '../jobs/copies.ts';
+import { bindWorkers } from '../jobs/cpu-binding.ts';
+import { chooseDevices, forEach } from '../jobs/devices.ts';
+import { mergeFindings } from '../jobs/failure-findings.ts';
+import { readInventory } from '../jobs/inventory.ts';
+import type { Place } from '../jobs/protocol.ts';
+import type { Session } from '../jobs/session.ts';
+import { coreTasks } from '../jobs/task-reference.ts';
+import { itemAt } from '../report/collections.ts';
+import { findingsOf } from '../report/errors.ts';
+import { warningFinding } from '../report/findings.ts';
+import { type Report, rowsOf } from '../report/report.ts';
+import { testRow } from '../report/rows/test.ts';
+import { addCopyFlags, type CopyFlags, type CopyWishes, wishesOf } from './copy/flags.ts';
+import { pairsToCopy, requireRoom, routeGroups } from './copy/plan.ts';
+import { applyBlocking } from './shared/blocking.ts';
+import type { CommandDefinition, Context } from './shared/command.ts';
+import { openWorkingDevices } from './shared/open-devices.ts';
+import { openSession } from './shared/session.ts';
+import { sweepSizes } from './shared/sweep.ts';
+
+function recordOptions({ options }: Report, { directions, hostMemories, sweep, plan }: CopyWishes): void {
+  Object.assign(options, {
+    direction: directions,
+    hostMemory: hostMemories,
+    minbytes: sweep.minBytes,
+    maxbytes: sweep.maxBytes,
+    stepfactor: sweep.stepFactor,
+    stepbytes: sweep.stepBytes,
+    iters: plan.calls,
+    warmup_iters: plan.warmupCalls,
+  });
+}
+
+async function bindToNearCpus({ report }: Context, session: Session, places: Place[]): Promise<void> {
+  const inventory = await readInventory(session, { devices: places.map(({ device }) => device), open: 'never' });
+  const { bindings, findings } = await bindWorkers(session, inventory);
+  report.options.boundCpus = Object.fromEntries(bindings.map(({ device, cpus }) => [device, cpus]));
+  report.findings.push(...findings);
+}
+
+/** Leaves out the pairs that cannot copy. The others' senders open their peers now, all at once, as each takes seconds. */
+async function usablePairs(context: Context, session: Session, rounds: Pair[][]): Promise<Pair[][]> {
+  context.progress('opening peers');
+  const { succeeded, findings } = await forEach(rounds.flat(), async (pair) => {
+    const worker = session.worker(pair);
+    const reason = await whyNoPeerCopy(session, pair);
+    if (reason === null) await worker.run(coreTasks.openDevice, pair.peer);
+    return reason;
+  });
+  context.report.findings.push(...findings);
+  const usable = new Set(succeeded.filter(({ value }) => value === null).map(({ item }) => item));
+  const skipped = succeeded.flatMap(({ item, value }) => (value ? [skippedPair(item, 'not-applicable', value)] : []));
+  context.defer(() => void context.report.results.push(...skipped));
+  return rounds.map((pairs) => pairs.filter((pair) => usable.has(pair)));
+}
+
+/** A device that fails is left out from then on, and the others go on. */
+async function sweepAll(context: Context, session: Session, groups: CopyRoute[][], wishes: CopyWishes): Promise<void> {
+  const { report, signal } = context;
+  const sizes = sweepSizes(wishes.sweep);
+  const failed = new Set<number | null | undefined>();
+  for (const [index, group] of groups.entries()) {
+    const routes = group.filter(({ device, peer }) => !failed.has(device) && !failed.has(peer ?? device));
+    if (routes.length === 0) continue;
+    context.progress(`copying ${itemAt(routes, 0).direction}, ${index + 1} of ${groups.length}`);
+    try {
+      await sweepCopies(session, routes, { ...wishes, sizes, onRows: (rows) => report.results.push(...rows) });
+    } catch (error) {
+      const findings = findingsOf(error);
+      const suspects = findings.flatMap((finding) => finding.suspects);
+      if (signal.aborted || suspects.length === 0) throw error;
+      for (const { device } of suspects) failed.add(device);
+      report.findings = mergeFindings([...report.findings, ...findings]);
+    }
+  }
+}
+
+function judge(report: Report, flags: CopyFlags): void {
+  const rows = rowsOf(report.results, 'copy');
+  report.findings.push(...h2dFloorFindings(rows, flags.minH2d), ...unsteadyCopyFindings(rows));
+  if (rows.length === 0) report.findings.push(warningFinding('nothing-measured', 'no copy was measured'));
+}
+
+export const command: CommandDefinition<CopyFlags> = {
+  uses: 'devices',
+  configure: addCopyFlags,
+  examples: (name) => [
+    name,
+    `${name} --devices 0 --host-memory all -b 1M -e 1G`,
+    `${name} --direction h2d --concurrent --min-h2d 20`,
+    `${name} --all-pairs --sim --fault slow-link:device=2,peer=5,factor=4`,
+  ],
+  async run(context, flags) {
+    const { report } = context;
+    const wishes = wishesOf(flags);
+    recordOptions(report, wishes);
+    applyBlocking(context, flags);
+    const session = await openSession(context);
+    const chosen = await chooseDevices(session, 0, context.global.devices);
+    if (flags.bind) await bindToNearCpus(context, session, chosen);
+    const opened = await openWorkingDevices(context, session, chosen);
+    requireRoom(sweepSizes(wishes.sweep).at(-1) ?? 0, opened, wishes);
+    const places = opened.map(({ place }) => place);
+    if (wishes.directions.includes('p2p') && places.length === 1) {
+      context.defer(() => void report.results.push(testRow('p2p', 'not-applicable', 'it takes two devices')));
+    }
+    const rounds = await usablePairs(context, session, pairsToCopy(places, wishes));
+    // Deferred, so that wrong data is reported also when the run is cut short.
+    context.defer(() => void report.findings.unshift(...wrongCopyFindings(rowsOf(report.results, 'copy'))));
+    await sweepAll(context, session, routeGroups(places, rounds, wishes), wishes);
+    judge(report, flags);
+  },
+};

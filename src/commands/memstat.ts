@@ -1,0 +1,103 @@
+import type { MemoryTestSize } from '../bench/memory/pattern-test.ts';
+import { chooseDevices, forEach } from '../jobs/devices.ts';
+import { readInventory } from '../jobs/inventory.ts';
+import {
+  DEFAULT_MEMORY_TEST_BYTES,
+  parseMemoryTestSize,
+  probeMemory,
+  readMemory,
+  testMemory,
+  unknownMemory,
+} from '../jobs/memory.ts';
+import type { Place } from '../jobs/protocol.ts';
+import type { Session } from '../jobs/session.ts';
+import { usageError } from '../report/errors.ts';
+import type { DeviceRow } from '../report/rows/device.ts';
+import { formatBytes, plural } from '../report/units.ts';
+import type { CommandDefinition, Context } from './shared/command.ts';
+import { flag } from './shared/flags.ts';
+import { openWorkingDevices } from './shared/open-devices.ts';
+import { openSession } from './shared/session.ts';
+import { addWatchFlag, onceOrWatch, refuseUnwatchableFormat, type WatchFlags } from './shared/watch.ts';
+
+interface MemstatFlags extends WatchFlags {
+  probe?: boolean;
+  test?: MemoryTestSize;
+}
+
+function askDriver(session: Session, places: Place[]): Promise<DeviceRow[]> {
+  return readInventory(session, { devices: places.map(({ device }) => device), open: 'never' });
+}
+
+/** Every chosen device gets a row. Returns those that answered. */
+async function reportUse(
+  { report }: Context,
+  session: Session,
+  { chosen, working }: { chosen: Place[]; working: Place[] },
+  inventory: DeviceRow[],
+): Promise<Place[]> {
+  const { succeeded, findings } = await forEach(working, (place) => readMemory(session, place));
+  for (const place of chosen) {
+    const row = succeeded.find(({ item }) => item === place)?.value ?? unknownMemory(place);
+    const processes = inventory.find(({ device }) => device === place.device)?.processes ?? null;
+    report.results.push({ ...row, processes });
+  }
+  report.findings.push(...findings);
+  return succeeded.map(({ item }) => item);
+}
+
+async function reportProbe({ report, progress }: Context, session: Session, places: Place[]): Promise<Place[]> {
+  progress(`probing ${plural(places.length, 'device')}`);
+  const { succeeded, findings } = await forEach(places, (place) => probeMemory(session, place));
+  report.results.push(...succeeded.flatMap(({ value }) => value));
+  report.findings.push(...findings);
+  return succeeded.map(({ item }) => item);
+}
+
+async function reportTest(context: Context, session: Session, places: Place[], size: MemoryTestSize): Promise<void> {
+  const { report } = context;
+  context.progress(`testing ${size === 'all' ? 'all free memory' : formatBytes(size)} on each device`);
+  const { succeeded, findings } = await forEach(places, (place) => testMemory(session, place, size));
+  report.results.push(...succeeded.flatMap(({ value }) => value.rows));
+  report.findings.push(...findings, ...succeeded.flatMap(({ value }) => value.findings));
+}
+
+export const command: CommandDefinition<MemstatFlags> = {
+  uses: 'devices',
+  configure(declared) {
+    const test = flag(
+      '--test [size|all]',
+      'write patterns to that much memory and read them back',
+      parseMemoryTestSize,
+    );
+    declared
+      .description("Show each device's memory and who holds it; probe its allocator; test its bits.")
+      .option('--probe', 'find the largest block, and what allocations cost in memory and time')
+      .addOption(test.preset(`${DEFAULT_MEMORY_TEST_BYTES / 2 ** 20}M`));
+    addWatchFlag(declared);
+  },
+  examples: (name) => [
+    name,
+    `${name} --watch 5s`,
+    `${name} --devices 0 --probe`,
+    `${name} --test all`,
+    `${name} --test --sim --fault stuck-bit:device=3`,
+  ],
+  async run(context, flags) {
+    refuseUnwatchableFormat(context, flags);
+    if (flags.watch !== undefined && (flags.probe || flags.test)) {
+      throw usageError('--watch only looks, but --probe and --test take memory', 'Run them separately.');
+    }
+    const session = await openSession(context);
+    const chosen = await chooseDevices(session, 0, context.global.devices);
+    // Before any device is opened, so that our own workers are not among the holders.
+    let inventory: DeviceRow[] | undefined = await askDriver(session, chosen);
+    let working = (await openWorkingDevices(context, session, chosen)).map(({ place }) => place);
+    await onceOrWatch(context, flags, async () => {
+      working = await reportUse(context, session, { chosen, working }, inventory ?? (await askDriver(session, chosen)));
+      inventory = undefined;
+    });
+    if (flags.probe) working = await reportProbe(context, session, working);
+    if (flags.test) await reportTest(context, session, working, flags.test);
+  },
+};
