@@ -1,19 +1,20 @@
-import type { Command } from 'commander';
-import { chooseDevices } from '../../jobs/devices.ts';
+import { hostname } from 'node:os';
+import { resolveLaunch } from '../../jobs/cluster/launch.ts';
+import type { Launch } from '../../jobs/cluster/launchers.ts';
+import type { GatheredNode } from '../../jobs/cluster/leader.ts';
+import type { NodeSetUp } from '../../jobs/cluster/node-server.ts';
+import { chosenDevices } from '../../jobs/cluster/placement.ts';
 import type { Place } from '../../jobs/protocol.ts';
 import type { Session } from '../../jobs/session.ts';
+import { itemAt } from '../../report/collections.ts';
 import { usageError } from '../../report/errors.ts';
-import { plural } from '../../report/units.ts';
 import type { Context } from './command.ts';
-import { flag, integer } from './flags.ts';
+import { type JobFlags, TOKEN_VARIABLE, WITHHELD } from './job-flags.ts';
+import { findMembers } from './job-members.ts';
+import type { JobTable } from './job-table.ts';
 import { openSession } from './session.ts';
 
-const MAX_RANKS = 16_384;
-
-export interface JobFlags {
-  ranks?: number;
-  npus?: number;
-}
+export { addJobFlags, type JobFlags } from './job-flags.ts';
 
 /** The devices that a run's ranks are on, over one node or many. */
 export interface Job {
@@ -24,24 +25,74 @@ export interface Job {
   rankTablePaths?: string[];
 }
 
-/** `launcher` is the command's default for `--launcher`. */
-export function addJobFlags(command: Command, _launcher: 'auto' | 'none'): void {
-  command
-    .addOption(
-      flag('--ranks <count>', "the job's total of ranks (default: one for each device)", integer(1, MAX_RANKS)),
-    )
-    .addOption(flag('-p, --npus <count>', 'ranks on each node', integer(1, MAX_RANKS)));
+interface Start {
+  launch: Launch | undefined;
+  table?: JobTable;
+  /** Why the rank table could not be read. It is held back until the other nodes can be told. */
+  tableError?: unknown;
 }
 
-export async function openJob(context: Context, { ranks, npus }: JobFlags): Promise<Job> {
-  const session = await openSession(context);
-  const members = async (): Promise<Place[]> => {
-    const places = await chooseDevices(session, 0, context.global.devices);
-    const wanted = ranks ?? npus ?? places.length;
-    if (wanted > places.length) {
-      throw usageError(`${wanted} ranks need as many devices, but there are only ${plural(places.length, 'device')}`);
-    }
-    return places.slice(0, wanted);
+async function readStart(flags: JobFlags): Promise<Start> {
+  const launchWith = (table?: JobTable): Launch | undefined =>
+    resolveLaunch(flags, table?.flags, process.env, hostname());
+  if (flags.rankTable === undefined) return { launch: launchWith() };
+  const { readJobTable } = await import('./job-table.ts');
+  let table: JobTable;
+  try {
+    table = readJobTable(flags.rankTable);
+  } catch (tableError) {
+    const needsTableToMeet = flags.nodes === undefined && (flags.nodeRank ?? flags.master) !== undefined;
+    if (needsTableToMeet) throw tableError;
+    return { launch: launchWith(), tableError };
+  }
+  return { launch: launchWith(table), table };
+}
+
+/** A wrapping command, such as `profile`, records our whole command line. */
+function withholdTokenFromArgs({ report: { options } }: Context): void {
+  if (!Array.isArray(options.args)) return;
+  options.args = options.args.map((word: string, index, words) =>
+    words[index - 1] === '--token' ? WITHHELD : word.replace(/^(--token=).*/s, `$1${WITHHELD}`),
+  );
+}
+
+async function gatherNodes(context: Context, flags: JobFlags, start: Start, setUp: NodeSetUp): Promise<GatheredNode[]> {
+  const { launch, table } = start;
+  if (launch && ['mpich', 'openmpi', 'slurm'].includes(launch.launcher)) {
+    (await import('../../runtime/cpu-binding.ts')).releaseCpuBinding();
+  }
+  if (!launch || launch.seat.processes === 1) return [{ ...(await setUp(0)), sharesHost: false }];
+  const token = flags.token?.reveal() ?? (process.env[TOKEN_VARIABLE] || launch.token);
+  const counts = { ranks: flags.ranks, ranksPerNode: flags.npus, nodes: flags.nodes ?? table?.flags.nodes };
+  const { joinCluster } = await import('./cluster.ts');
+  return joinCluster(context, { ...launch, token }, counts, setUp);
+}
+
+/** On any node but the first, this serves node 0 until the job is over, and then ends the command. */
+export async function openJob(context: Context, flags: JobFlags): Promise<Job> {
+  withholdTokenFromArgs(context);
+  if (flags.rankTable !== undefined && context.global.devices) {
+    throw usageError('--rank-table and --devices each choose the devices', 'Keep one of them.');
+  }
+  const start = await readStart(flags);
+  const { table, tableError } = start;
+  let nodes: GatheredNode[] = [];
+  const session = await openSession(context, async (setUpLocalNode) => {
+    nodes = await gatherNodes(context, flags, start, async (index) => {
+      if (tableError) throw tableError;
+      const choices = table
+        ? { rankTable: table.choice }
+        : { devices: chosenDevices(context.global.devices, process.env) };
+      return { link: await setUpLocalNode(index), choices };
+    });
+    return nodes.map(({ link }) => link);
+  });
+  const { devices } = itemAt(nodes, 0).choices;
+  if (devices) context.report.options.devices = devices;
+  const counts = { ranks: flags.ranks, ranksPerNode: flags.npus };
+  return {
+    session,
+    members: () => findMembers(session, nodes, counts, table),
+    rankTablePaths: table && nodes.flatMap(({ choices }) => choices.rankTable?.path ?? []),
   };
-  return { session, members };
 }

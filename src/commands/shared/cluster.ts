@@ -1,0 +1,149 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { EXIT_CODES } from '../../catalog/statuses.ts';
+import { toolVersion } from '../../install/package.ts';
+import { isLoopback, jobAddress, listeningAddresses } from '../../jobs/cluster/addresses.ts';
+import { dial } from '../../jobs/cluster/dial.ts';
+import { Follower } from '../../jobs/cluster/follower.ts';
+import type { Launch } from '../../jobs/cluster/launchers.ts';
+import { type GatheredNode, Leader } from '../../jobs/cluster/leader.ts';
+import { type Ending, type Hello, STOP_SIGNALS, type StopSignal } from '../../jobs/cluster/messages.ts';
+import { shareOverMpi } from '../../jobs/cluster/mpi-exchange.ts';
+import type { NodeSetUp } from '../../jobs/cluster/node-server.ts';
+import type { Counts } from '../../jobs/cluster/roster.ts';
+import { findingLines } from '../../render/findings-text.ts';
+import { errorsOf } from '../../render/summary.ts';
+import { statusOf, warningFinding } from '../../report/findings.ts';
+import type { Report } from '../../report/report.ts';
+import { printable } from '../../report/text.ts';
+import type { Context } from './command.ts';
+import { TOKEN_VARIABLE } from './job-flags.ts';
+
+const TOKEN_BYTES = 16;
+const MAX_RELAYED_ERRORS = 10;
+/** After this long, a log should show what the silence is about. */
+const WAITING_NOTE_MS = 10_000;
+
+/** These may differ from node to node. The simulated CANN is compared as the version that it poses as. */
+const OWN_OPTIONS = new Set([
+  ...['launcher', 'nodeRank', 'master', 'token', 'args'],
+  ...['devices', 'cann', 'paddleLib', 'faults', 'simCann'],
+]);
+/** Of these files only the use is compared, since each node may keep its own copy elsewhere. */
+const PATH_OPTIONS = new Set(['plugin', 'rankTable']);
+
+function flagName(option: string): string {
+  return `--${option.replace(/Ms$/, '').replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+function helloOf({ command, report }: Context, { seat }: Launch): Hello {
+  const shared = Object.entries(report.options).filter(
+    ([name, value]) => value !== undefined && !OWN_OPTIONS.has(name),
+  );
+  const flags = shared.map(([name, value]) => {
+    const shown = PATH_OPTIONS.has(name) ? 'a file' : JSON.stringify(value);
+    return [flagName(name), name.endsWith('Ms') ? `${shown}ms` : shown];
+  });
+  const terms = { 'the release of ascend-rt': toolVersion, 'the command': command, ...Object.fromEntries(flags) };
+  return { seat, hostname: hostname(), terms };
+}
+
+function endingOf(exitCode: number, report: Report): Ending {
+  const options = { color: false, terminal: false, columns: Number.POSITIVE_INFINITY };
+  const errors = errorsOf(report).slice(0, MAX_RELAYED_ERRORS);
+  const lines = errors.flatMap((finding) => findingLines(finding, report, options));
+  return { exitCode, complaint: lines.map((line) => `${line}\n`).join('') };
+}
+
+function noteIfWaiting(context: Context, launch: Launch, awaited: () => string | undefined): void {
+  context.progress(`waiting for ${awaited()}`);
+  const note = (): void => {
+    const who = awaited();
+    if (who) process.stderr.write(`note: still waiting for ${who} of this ${launch.launcher} job\n`);
+  };
+  setTimeout(note, WAITING_NOTE_MS).unref();
+}
+
+/** However the command ends, a process that has gone is in the report once, and the others hear the status. */
+function seeToEnding(context: Context, leader: Leader): void {
+  const { report } = context;
+  leader.onDeparture = ({ signal }) => {
+    // As if it had come to us, so that all exit with its status.
+    if (signal && !context.signal.aborted) process.emit(signal, signal);
+  };
+  context.defer(() => {
+    const departures = leader.departureFindings;
+    const messages = new Set(departures.map(({ message }) => message));
+    // A launcher passes a signal to all, and then it is enough to say so once.
+    const firstSignal = departures.find(({ status }) => status === 'interrupted');
+    const told = departures.filter((finding) => finding.status !== 'interrupted' || finding === firstSignal);
+    report.findings = [...told, ...report.findings.filter(({ message }) => !messages.has(message))];
+  });
+  context.afterReport((exitCode) => leader.dismiss(endingOf(exitCode, report)));
+}
+
+function warnIfOpen({ report }: Context, token: string, leader: Leader): void {
+  if (token !== '' || leader.reception.endpoints.every(({ host }) => isLoopback(host))) return;
+  const message = 'this job has no token, so whoever can reach its port could join it or pose as node 0';
+  report.findings.push(warningFinding('no-token', message, `Set ${TOKEN_VARIABLE} to the same secret on every node.`));
+}
+
+async function lead(context: Context, launch: Launch, counts: Counts, setUp: NodeSetUp): Promise<GatheredNode[]> {
+  const { timeoutMs } = context.global;
+  const { master, seat } = launch;
+  const token = master ? launch.token : randomBytes(TOKEN_BYTES).toString('hex');
+  const leader = new Leader(helloOf(context, launch), token, timeoutMs);
+  seeToEnding(context, leader);
+  noteIfWaiting(context, launch, () => leader.awaited);
+  if (master) {
+    for (const host of await listeningAddresses(master.host, seat)) await leader.reception.listen({ ...master, host });
+  } else {
+    const host = jobAddress(seat);
+    const port = await leader.reception.listen({ host, port: 0 });
+    await shareOverMpi(launch, { master: { host, port }, token }, timeoutMs);
+  }
+  warnIfOpen(context, token, leader);
+  const { nodes, warnings } = await leader.gather(counts, setUp);
+  context.report.findings.push(...warnings);
+  return nodes;
+}
+
+async function follow(context: Context, launch: Launch, setUp: NodeSetUp): Promise<void> {
+  const { report, global } = context;
+  const { master, token, seat } = launch;
+  let follower: Follower | undefined;
+  let heard: Ending | undefined;
+  let signal: StopSignal | undefined;
+  for (const name of STOP_SIGNALS) process.once(name, () => (signal ??= name));
+  context.defer(async () => {
+    heard ??= await follower?.quit({ findings: errorsOf(report), signal });
+    const { exitCode, complaint } = heard ?? endingOf(EXIT_CODES[statusOf(report.findings)], report);
+    // What node 0 has said is repeated once on each host, not once for each rank.
+    if (!heard || seat.localProcess === 0)
+      await new Promise((done) => process.stderr.write(printable(complaint), done));
+    context.endWithoutReport(exitCode);
+  });
+  if (seat.localProcess === 0) noteIfWaiting(context, launch, () => (follower ? undefined : 'node 0'));
+  const invitation = master ? { master, token } : await shareOverMpi(launch, null, global.timeoutMs);
+  follower = new Follower(await dial(invitation, global.timeoutMs, context.signal), helloOf(context, launch), setUp);
+  context.progress('node 0 runs the job and writes its report');
+  heard = await follower.ending;
+  context.endWithoutReport(heard.exitCode);
+}
+
+/** On node 0, the job's nodes. Any other process gets none, and that only once the job is over. */
+export async function joinCluster(
+  context: Context,
+  launch: Launch,
+  counts: Counts,
+  setUp: NodeSetUp,
+): Promise<GatheredNode[]> {
+  const setUpWithoutLauncher: NodeSetUp = (index) => {
+    // In a worker, the descriptor that this names is something else, and a library that uses MPI would write to it.
+    delete process.env.PMI_FD;
+    return setUp(index);
+  };
+  if (launch.seat.process === 0) return lead(context, launch, counts, setUpWithoutLauncher);
+  await follow(context, launch, setUpWithoutLauncher);
+  return [];
+}

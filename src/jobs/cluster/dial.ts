@@ -1,0 +1,70 @@
+import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ToolError } from '../../report/errors.ts';
+import { errorFinding } from '../../report/findings.ts';
+import { formatDuration } from '../../report/units.ts';
+import { within } from '../waiting.ts';
+import { Channel } from './channel.ts';
+import { type Endpoint, formatEndpoint } from './endpoint.ts';
+import type { ToFollower, ToLeader } from './messages.ts';
+
+const FIRST_RETRY_MS = 20;
+const LONGEST_RETRY_MS = 500;
+
+const SOCKET_PROBLEMS: Record<string, string> = {
+  ECONNREFUSED: 'nothing listens there',
+  ENOTFOUND: 'its name does not resolve',
+  EAI_AGAIN: 'its name does not resolve',
+  EHOSTUNREACH: 'there is no route to it',
+  ENETUNREACH: 'there is no route to it',
+};
+const NO_ANSWER = 'it does not answer';
+
+export type FollowerChannel = Channel<ToFollower, ToLeader>;
+
+export interface Invitation {
+  master: Endpoint;
+  token: string;
+}
+
+function wrongToken(master: Endpoint): ToolError {
+  const message = `the job at ${formatEndpoint(master)} has another token`;
+  const advice = 'Give every node the same --token. If that is another job, choose another port with --master.';
+  return new ToolError(errorFinding('busy', 'wrong-token', message, advice));
+}
+
+/** Resolves with what went wrong, in words, if it is worth trying again. */
+async function tryOnce(invitation: Invitation, timeoutMs: number, leftMs: number): Promise<FollowerChannel | string> {
+  const { master, token } = invitation;
+  const socket = connect(master);
+  let problem = NO_ANSWER;
+  socket.on('error', ({ code = '', message }: NodeJS.ErrnoException) => {
+    problem = SOCKET_PROBLEMS[code] ?? message;
+  });
+  const channel: FollowerChannel = new Channel(socket, 'follower', token, timeoutMs);
+  const proven = new Promise<'proven'>((resolve) => {
+    channel.onProven = () => resolve('proven');
+  });
+  const outcome = await within(leftMs, Promise.race([proven, channel.lost.then(({ cause }) => cause)]));
+  if (outcome === 'proven') return channel;
+  channel.close();
+  if (outcome === 'wrong-seal') throw wrongToken(master);
+  return outcome === 'not-ours' ? 'another program listens there' : problem;
+}
+
+/** Connects to a leader that proves the token. It may not have started yet, so this tries until the timeout. */
+export async function dial(invitation: Invitation, timeoutMs: number, signal: AbortSignal): Promise<FollowerChannel> {
+  const endMs = performance.now() + timeoutMs;
+  let problem = NO_ANSWER;
+  for (let pauseMs = FIRST_RETRY_MS; performance.now() < endMs; pauseMs = Math.min(LONGEST_RETRY_MS, pauseMs * 2)) {
+    const outcome = await tryOnce(invitation, timeoutMs, endMs - performance.now());
+    if (outcome instanceof Channel) return outcome;
+    // The last try may be cut short by the timeout, and then says less than the one before it.
+    if (outcome !== NO_ANSWER) problem = outcome;
+    await sleep(Math.max(0, Math.min(pauseMs, endMs - performance.now())), undefined, { signal });
+  }
+  const where = formatEndpoint(invitation.master);
+  const message = `node 0 was not found at ${where} within ${formatDuration(timeoutMs)}: ${problem}`;
+  const advice = 'Check that it was started and that no firewall is in the way; --master chooses another address.';
+  throw new ToolError(errorFinding('busy', 'node-absent', message, advice, [{ node: 0 }]));
+}

@@ -1,0 +1,137 @@
+import { groupBy, itemAt } from '../../report/collections.ts';
+import { findingsOf, ToolError } from '../../report/errors.ts';
+import { errorFinding, type Finding } from '../../report/findings.ts';
+import { formatDuration, plural } from '../../report/units.ts';
+import { within } from '../waiting.ts';
+import { environmentFindings, termFindings } from './agreement.ts';
+import { formatEndpoint } from './endpoint.ts';
+import type { Departure, Ending, Hello } from './messages.ts';
+import type { NodeSetUp, ReadyNode } from './node-server.ts';
+import type { Peer } from './peer.ts';
+import { Reception } from './reception.ts';
+import { createRemoteNode } from './remote-node.ts';
+import { type Counts, describeIds, duplicateFindings, findAbsent, formNodes, type RosterNode } from './roster.ts';
+
+/** Exiting before the others have read the end could reset their connections first. */
+const DISMISSAL_WAIT_MS = 1000;
+
+export type GatheredNode = ReadyNode & Pick<RosterNode, 'ranks' | 'sharesHost'>;
+
+interface FailedNode {
+  node: number;
+  findings: Finding[];
+}
+
+function throwAny([first, ...rest]: Finding[]): void {
+  if (first) throw new ToolError(first, ...rest);
+}
+
+/** One finding for each thing that went wrong, however many nodes it went wrong on. */
+function setUpFindings(failed: readonly FailedNode[]): Finding[] {
+  const each = failed.flatMap(({ node, findings }) => findings.map((finding) => ({ node, finding })));
+  return [...groupBy(each, ({ finding }) => finding.message).values()].map((alike) => {
+    const nodes = alike.map(({ node }) => node);
+    const { finding } = alike[0];
+    const suspects = finding.status === 'usage' ? [] : nodes.map((node) => ({ node }));
+    return { ...finding, message: `on ${describeIds('node', nodes)}: ${finding.message}`, suspects };
+  });
+}
+
+/** Process 0's side of the rendezvous. */
+export class Leader {
+  readonly reception: Reception;
+  /** Called for each process that leaves or is lost. */
+  onDeparture: (departure: Departure) => void = () => {};
+  private readonly peers: Peer[] = [];
+  private readonly allArrived: Promise<void>;
+
+  constructor(
+    private readonly hello: Hello,
+    token: string,
+    private readonly timeoutMs: number,
+  ) {
+    let expected = hello.seat.processes;
+    this.reception = new Reception(token, timeoutMs, expected);
+    this.allArrived = new Promise((resolve) => {
+      this.reception.onArrival = (peer) => {
+        this.peers.push(peer);
+        peer.gone.then((departure) => this.onDeparture(departure));
+        // Processes that disagree on their number are told so without waiting for one that may never be started.
+        expected = Math.min(expected, peer.hello.seat.processes);
+        if (this.peers.length + 1 >= expected) resolve();
+      };
+    });
+  }
+
+  /** Who is still awaited, such as "nodes 2-3". */
+  get awaited(): string | undefined {
+    return this.absent()?.who;
+  }
+
+  /** What became of the processes that have gone, once for each node. */
+  get departureFindings(): Finding[] {
+    const departed = this.peers.filter(({ departureFindings }) => departureFindings.length > 0);
+    return [...groupBy(departed, (peer) => peer.node ?? peer).values()].flatMap(([peer]) => peer.departureFindings);
+  }
+
+  /** Waits for every process, checks that they agree, and sets up each node. The reception must be listening. */
+  async gather(counts: Counts, setUp: NodeSetUp): Promise<{ nodes: GatheredNode[]; warnings: Finding[] }> {
+    await within(this.timeoutMs, this.allArrived);
+    this.reception.close();
+    this.peers.sort((a, b) => a.hello.seat.process - b.hello.seat.process);
+    const hellos = [this.hello, ...this.peers.map(({ hello }) => hello)];
+    throwAny([...termFindings(hellos), ...duplicateFindings(hellos)]);
+    throwAny(this.absenceFindings());
+    const roster = formNodes(hellos, counts);
+    for (const [node, { processes }] of roster.entries()) {
+      for (const process of processes) if (process > 0) this.peerOf(process).node = node;
+    }
+    const outcomes = await Promise.all(roster.map((node, index) => this.setUpNode(node, index, setUp)));
+    throwAny([...this.departureFindings, ...setUpFindings(outcomes.filter((outcome) => 'findings' in outcome))]);
+    const nodes = outcomes.filter((outcome) => 'link' in outcome);
+    const findings = environmentFindings(nodes.map(({ link }) => link.environment));
+    if (findings.some(({ severity }) => severity === 'error')) throwAny(findings);
+    return { nodes, warnings: findings };
+  }
+
+  /** Tells every process that has come how the job ended. */
+  async dismiss(ending: Ending): Promise<void> {
+    this.reception.close();
+    await within(DISMISSAL_WAIT_MS, Promise.all(this.peers.map((peer) => peer.dismiss(ending))));
+  }
+
+  private peerOf(process: number): Peer {
+    return itemAt(this.peers, process - 1);
+  }
+
+  private absent(): ReturnType<typeof findAbsent> {
+    return findAbsent(this.hello.seat, [this.hello.seat, ...this.peers.map(({ hello }) => hello.seat)]);
+  }
+
+  private absenceFindings(): Finding[] {
+    const absent = this.absent();
+    if (!absent) return [];
+    const { endpoints, refusals } = this.reception;
+    const refused = refusals > 0 ? `; ${plural(refusals, 'connection')} came with another token` : '';
+    const message = `${absent.who} did not join within ${formatDuration(this.timeoutMs)}${refused}`;
+    const advice =
+      `Check that every node was started, with the same token, and can reach node 0 at ` +
+      `${endpoints.map(formatEndpoint).join(' or ')}. To run on this node alone, add --launcher none.`;
+    const suspects = absent.nodes.map((node) => ({ node }));
+    return [errorFinding('busy', 'node-absent', message, advice, suspects)];
+  }
+
+  private async setUpNode(roster: RosterNode, node: number, setUp: NodeSetUp): Promise<GatheredNode | FailedNode> {
+    const { processes, ...shape } = roster;
+    if (node === 0) {
+      return setUp(node).then(
+        (ready) => ({ ...ready, ...shape }),
+        (error) => ({ node, findings: findingsOf(error) }),
+      );
+    }
+    const peer = this.peerOf(processes[0]);
+    const answer = (await peer.ask({ name: 'setUp', node })) ?? { findings: [] };
+    if ('findings' in answer) return { node, findings: answer.findings };
+    return { link: createRemoteNode(peer, node, answer.environment), choices: answer.choices, ...shape };
+  }
+}

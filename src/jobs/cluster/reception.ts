@@ -1,0 +1,80 @@
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import { environmentError, messageOf, ToolError } from '../../report/errors.ts';
+import { errorFinding } from '../../report/findings.ts';
+import { Channel } from './channel.ts';
+import { type Endpoint, formatEndpoint } from './endpoint.ts';
+import { isHello } from './messages.ts';
+import { type LeaderChannel, Peer } from './peer.ts';
+
+/** Connections that have not said hello, beyond one for each process. Past this the oldest is dropped. */
+const MAX_STRANGERS = 64;
+
+function cannotListen(endpoint: Endpoint, error: unknown): ToolError {
+  const where = formatEndpoint(endpoint);
+  const advice = 'Give every node the same --master HOST:PORT, with an address of node 0 and a free port.';
+  if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') {
+    return environmentError('cannot-listen', `node 0 cannot listen on ${where}: ${messageOf(error)}`, advice);
+  }
+  return new ToolError(errorFinding('busy', 'port-held', `${where} is held by another process`, advice));
+}
+
+/** Node 0's listening sockets. They admit processes that know the token, and are closed once all have come. */
+export class Reception {
+  onArrival: (peer: Peer) => void = () => {};
+  readonly endpoints: Endpoint[] = [];
+  /** Connections that spoke our protocol with another token. */
+  refusals = 0;
+  private readonly servers: Server[] = [];
+  private readonly unknown = new Set<LeaderChannel>();
+
+  constructor(
+    private readonly token: string,
+    private readonly timeoutMs: number,
+    private readonly processes: number,
+  ) {}
+
+  /** Port 0 takes any free one. Returns the port in use. */
+  async listen(endpoint: Endpoint): Promise<number> {
+    const server = createServer((socket) => this.admit(socket));
+    this.servers.push(server);
+    try {
+      await once(server.listen({ ...endpoint, backlog: this.processes + MAX_STRANGERS }), 'listening');
+    } catch (error) {
+      throw cannotListen(endpoint, error);
+    }
+    // A connection that could not be accepted is made again by its process.
+    server.on('error', () => {});
+    const { port } = server.address() as AddressInfo;
+    this.endpoints.push({ host: endpoint.host, port });
+    return port;
+  }
+
+  close(): void {
+    for (const server of this.servers) server.close();
+    for (const channel of this.unknown) channel.close();
+  }
+
+  private admit(socket: Socket): void {
+    const channel: LeaderChannel = new Channel(socket, 'leader', this.token, this.timeoutMs);
+    this.unknown.add(channel);
+    if (this.unknown.size > this.processes + MAX_STRANGERS) this.dropOldest();
+    channel.lost.then(({ cause }) => {
+      if (!this.unknown.delete(channel)) return;
+      if (cause === 'wrong-seal') this.refusals++;
+      else channel.close();
+    });
+    channel.onMessage = (message) => {
+      if (message.type !== 'hello' || !isHello(message.hello)) throw new Error('not a hello');
+      this.unknown.delete(channel);
+      this.onArrival(new Peer(channel, message.hello));
+    };
+  }
+
+  private dropOldest(): void {
+    const [oldest] = this.unknown;
+    if (!oldest) return;
+    this.unknown.delete(oldest);
+    oldest.close();
+  }
+}

@@ -1,0 +1,59 @@
+import { findingsOf } from '../../report/errors.ts';
+import type { Finding } from '../../report/findings.ts';
+import type { NodeEnvironment } from '../../report/report.ts';
+import type { Activity, NodeLink, Reply, Request, WorkerLink } from '../protocol.ts';
+import { within } from '../waiting.ts';
+import type { Peer } from './peer.ts';
+
+/** A little longer than the node's own supervisor takes over it, since a node that has gone silent never answers. */
+const STOP_WAIT_MS = { exit: 5000, kill: 1000 };
+
+function failed(findings: Finding[]): Reply {
+  return { failure: { kind: 'findings', findings } };
+}
+
+/** A worker on another node, whose own supervisor keeps the watchdog over it. */
+class RemoteWorker implements WorkerLink {
+  private stopped = false;
+  private readonly waiting = new Set<(reply: Reply) => void>();
+
+  constructor(
+    private readonly peer: Peer,
+    private readonly worker: number,
+  ) {
+    peer.ask({ name: 'start', worker });
+  }
+
+  request(request: Request): Promise<Reply> {
+    if (this.stopped) return Promise.resolve(failed([]));
+    return new Promise((resolve) => {
+      this.waiting.add(resolve);
+      this.peer
+        .ask({ name: 'request', worker: this.worker, request })
+        .catch((error) => failed(findingsOf(error)))
+        .then((reply) => {
+          this.waiting.delete(resolve);
+          resolve(reply ?? failed(this.peer.departureFindings));
+        });
+    });
+  }
+
+  async activity(): Promise<Activity & { stuckMs: number }> {
+    return (await this.peer.ask({ name: 'activity', worker: this.worker })) ?? { call: null, device: null, stuckMs: 0 };
+  }
+
+  cancel(): void {
+    this.peer.ask({ name: 'cancel', worker: this.worker });
+  }
+
+  async stop(how: 'exit' | 'kill'): Promise<void> {
+    this.stopped = true;
+    for (const resolve of this.waiting) resolve(failed([]));
+    await within(STOP_WAIT_MS[how], this.peer.ask({ name: 'stop', worker: this.worker, how }));
+  }
+}
+
+export function createRemoteNode(peer: Peer, index: number, environment: NodeEnvironment): NodeLink {
+  let workersStarted = 0;
+  return { index, environment, startWorker: () => new RemoteWorker(peer, workersStarted++) };
+}
