@@ -4,7 +4,7 @@ import type { ProfilerSettings } from '../catalog/profiler.ts';
 import { collectCommand } from '../diagnose/profile/msprof.ts';
 import { requireWritable } from '../formats/atomic-file.ts';
 import { fileProblem, usageError } from '../report/errors.ts';
-import { warningFinding } from '../report/findings.ts';
+import { statusOf, warningFinding } from '../report/findings.ts';
 import { addProfilerOptions, type ProfilerFlags, resolveSettings } from './profile/settings.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
 
@@ -57,6 +57,11 @@ async function profileWorkers(context: Context, settings: ProfilerSettings): Pro
     report.findings.push(...collector.findings());
     const usedDevice = collector.recordings.some(({ devices }) => devices.length > 0);
     if (usedDevice) addTrace(report, collector.recordings, join(folder, TRACE_FILE));
+    else if (statusOf(report.findings) === 'pass') {
+      report.findings.push(
+        warningFinding('nothing-profiled', `${report.command} opened no device, so there is no profile`),
+      );
+    }
   });
 }
 

@@ -1,9 +1,10 @@
 import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { addVendorData } from '../../src/commands/profile/vendor-data.ts';
 import { median } from '../../src/report/statistics.ts';
 import { parseReport, rowsOfKind, runJson, startCli, temporaryFolder } from '../support/cli.ts';
+import { eventually, processMarker } from '../support/processes.ts';
 import { exportFolder, opSummary } from '../support/profile-exports.ts';
 import { readTraceEvents, runProfile } from '../support/traces.ts';
 
@@ -74,7 +75,7 @@ test('Ctrl-C during a stalled collective finalizes the profiler and writes the t
   const folder = temporaryFolder();
   const line = `--json --debug --sim --fault stall:device=1 profile --dir ${folder} -- bench allreduce --ranks 2`;
   const { child, output, ended } = startCli(line);
-  await vi.waitFor(() => expect(output.stderr).toMatch(/HcclAllReduce -> [\s\S]*HcclAllReduce -> /), 60_000);
+  await eventually(() => expect(output.stderr).toMatch(/HcclAllReduce -> [\s\S]*HcclAllReduce -> /));
   child.kill('SIGINT');
   const { code, stdout, stderr } = await ended;
   expect([code, parseReport(stdout).status]).toEqual([130, 'interrupted']);
@@ -118,7 +119,7 @@ test.each([
 });
 
 /** Hands one raw folder to a stand-in for msprof, which is `script`; without one, none is installed. */
-async function exportWith(script) {
+async function exportWith(script, timeoutMs = 60_000) {
   const folder = exportFolder({ 'cann/lib64/libascendcl.so': '', 'table.csv': opSummary([['Add1', 'AI_CORE', 0, 5]]) });
   const rawFolder = join(folder, 'PROF_000001_1_A');
   mkdirSync(rawFolder);
@@ -128,7 +129,7 @@ async function exportWith(script) {
     chmodSync(join(folder, 'cann/tools/profiler/bin/msprof'), 0o755);
   }
   const report = { results: [], findings: [], environment: { nodes: [] } };
-  const global = { cann: join(folder, 'cann'), timeoutMs: 60_000 };
+  const global = { cann: join(folder, 'cann'), timeoutMs };
   await addVendorData({ report, global, signal: new AbortController().signal, progress: () => {} }, folder, [
     rawFolder,
   ]);
@@ -151,4 +152,11 @@ test.each([
   expect((await exportWith(script)).findings).toMatchObject([
     { severity, message: expect.stringMatching(message), advice },
   ]);
+});
+
+test('an msprof that hangs is ended at the timeout, with the processes that it started', async () => {
+  const marker = processMarker();
+  const report = await exportWith(`TEST_RUN_MARK=${marker.env.TEST_RUN_MARK} sleep 600 & wait`, 300);
+  expect(report.findings).toMatchObject([{ message: expect.stringContaining('msprof took over 300 ms') }]);
+  await eventually(() => expect(marker.pids()).toEqual([]));
 });

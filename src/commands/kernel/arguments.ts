@@ -26,12 +26,6 @@ export function fileBytes(path: string): number {
   return bytes;
 }
 
-export function bufferBytes(text: string): number {
-  const bytes = parseSize(text);
-  if (bytes < 1) throw usageError('a buffer needs at least 1 byte');
-  return bytes;
-}
-
 export function splitAtFirst(text: string, separator: string): [before: string, after: string | undefined] {
   const at = text.indexOf(separator);
   return at < 0 ? [text, undefined] : [text.slice(0, at), text.slice(at + 1)];
@@ -85,7 +79,8 @@ function parseBuffer(role: string, rest: string, position: number): BufferArgume
   if (role === 'inout') return { role, name: target ?? first, bytes: fileBytes(first), source: first, target };
   if (role !== 'out') return undefined;
   if (!/^\d/.test(first)) throw usageError(`out:${rest} does not start with a size`, 'Write it like out:4K:z.bin.');
-  const bytes = bufferBytes(first);
+  const bytes = parseSize(first);
+  if (bytes < 1) throw usageError('an output needs at least 1 byte');
   if (bytes > MAX_FILE_BYTES) throw usageError(`an output must stay under 2 GiB, but this has ${formatBytes(bytes)}`);
   return { role, name: target ?? `argument ${position}`, bytes, target };
 }

@@ -31,7 +31,8 @@ function realPathOf(path: string): string {
 }
 
 function parseArguments({ arg = [], workspace: bytes }: KernelFlags): KernelArgument[] {
-  const workspace: BufferArgument | undefined = bytes ? { role: 'workspace', name: 'the workspace', bytes } : undefined;
+  const workspace: BufferArgument | undefined =
+    bytes === undefined ? undefined : { role: 'workspace', name: 'the workspace', bytes };
   const args = arg.map((text, index) => parseArgument(text, index + 1, workspace));
   if (workspace && !args.includes(workspace)) args.push(workspace);
   if (args.length > MAX_ARGUMENTS) throw usageError(`a kernel takes at most ${MAX_ARGUMENTS} arguments`);

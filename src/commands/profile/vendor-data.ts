@@ -1,19 +1,21 @@
-import { execFile } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { promisify } from 'node:util';
 import { DEFAULT_TOP, digestExports } from '../../diagnose/profile/digest.ts';
 import { exportArguments, exportCommand } from '../../diagnose/profile/msprof.ts';
 import { listFolder } from '../../install/host.ts';
 import { locateInstall, workerEnvironment } from '../../install/locate.ts';
-import { messageOf, ToolError } from '../../report/errors.ts';
+import { within } from '../../jobs/waiting.ts';
+import { messageOf } from '../../report/errors.ts';
 import { type Finding, infoFinding, warningFinding } from '../../report/findings.ts';
 import { shellQuote } from '../../report/text.ts';
-import { formatDuration, MIB } from '../../report/units.ts';
+import { formatDuration } from '../../report/units.ts';
 import type { Context } from '../shared/command.ts';
 import { hostFor } from '../shared/session.ts';
 
-const MAX_OUTPUT_BYTES = 64 * MIB;
+const KEPT_OUTPUT_CHARACTERS = 500;
+const STOPPED = 'the run was stopped';
 
 interface Msprof {
   path: string;
@@ -48,17 +50,31 @@ async function findMsprof({ global }: Context): Promise<Msprof | undefined> {
   return path === undefined ? undefined : { path, env: { ...host.env, ...workerEnvironment(host, install) } };
 }
 
+/** msprof does its work in Python processes, so it gets a process group of its own, which ends with it. */
 async function runExport({ path, env }: Msprof, rawFolder: string, { global, signal }: Context): Promise<void> {
-  const limits = { timeout: global.timeoutMs, killSignal: 'SIGKILL', maxBuffer: MAX_OUTPUT_BYTES, signal } as const;
-  await promisify(execFile)(path, exportArguments(rawFolder), { env, ...limits });
+  const child = spawn(path, exportArguments(rawFolder), { env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+  let lastOutput = '';
+  for (const output of [child.stdout, child.stderr]) {
+    output.setEncoding('utf8').on('data', (text: string) => {
+      lastOutput = (lastOutput + text).slice(-KEPT_OUTPUT_CHARACTERS);
+    });
+  }
+  try {
+    const ending = await within(global.timeoutMs, once(child, 'close', { signal }));
+    if (!ending) throw new Error(`msprof took over ${formatDuration(global.timeoutMs)}`);
+    if (ending[0] !== 0)
+      throw new Error(`msprof failed: ${lastOutput.trim().split('\n').at(-1) || 'it gave no reason'}`);
+  } finally {
+    if (child.pid !== undefined) killGroup(child.pid);
+  }
 }
 
-function whyExportFailed(error: unknown, { global, signal }: Context): string {
-  if (signal.aborted) return 'the run was stopped';
-  if (error instanceof ToolError) return error.message;
-  const { killed, stdout = '', stderr = '' } = error as { killed?: boolean; stdout?: string; stderr?: string };
-  if (killed) return `msprof took over ${formatDuration(global.timeoutMs)}`;
-  return `msprof failed: ${(stderr.trim() || stdout.trim() || messageOf(error)).split('\n').at(-1)}`;
+function killGroup(leaderPid: number): void {
+  try {
+    process.kill(-leaderPid, 'SIGKILL');
+  } catch {
+    // All of it has ended already.
+  }
 }
 
 function exportAdvice(folder: string): string {
@@ -93,7 +109,7 @@ export async function addVendorData(context: Context, folder: string, rawFolders
   }
   const msprof = signal.aborted ? undefined : await findMsprof(context);
   if (!msprof) {
-    report.findings.push(notExported(folder, signal.aborted ? 'the run was stopped' : 'msprof is not installed here'));
+    report.findings.push(notExported(folder, signal.aborted ? STOPPED : 'msprof is not installed here'));
     return;
   }
   try {
@@ -101,10 +117,12 @@ export async function addVendorData(context: Context, folder: string, rawFolders
       progress(`exporting ${rawFolder}`);
       await runExport(msprof, rawFolder, context);
     }
-    const { rows, findings } = await digestExports(rawFolders, DEFAULT_TOP, progress);
+    // Clean-ups are always awaited, so this one has to notice Ctrl-C by itself.
+    const stopped = once(signal, 'abort').then(() => Promise.reject(signal.reason));
+    const { rows, findings } = await Promise.race([digestExports(rawFolders, DEFAULT_TOP, progress), stopped]);
     report.results = report.results.concat(rows);
     report.findings.push(...findings);
   } catch (error) {
-    report.findings.push(notExported(folder, whyExportFailed(error, context), warningFinding));
+    report.findings.push(notExported(folder, signal.aborted ? STOPPED : messageOf(error), warningFinding));
   }
 }

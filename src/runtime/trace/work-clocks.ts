@@ -18,16 +18,24 @@ export interface WorkClock {
 /** The timing events that one device's streams share. */
 export class Marks {
   made = 0;
+  /** The clocks that have marks out and unread. */
+  readonly borrowers = new Set<WorkClock>();
   private readonly free: DeviceEvent[] = [];
 
   constructor(private readonly device: Device) {}
 
-  get left(): number {
+  private get left(): number {
     return MAX_MARKS - this.made + this.free.length;
   }
 
   get scarce(): boolean {
     return this.left < MAX_MARKS / 2;
+  }
+
+  /** Whether two can be taken, if need be once every stream has read what has finished. */
+  hasPair(): boolean {
+    if (this.left < 2) for (const clock of this.borrowers) clock.settle();
+    return this.left >= 2;
   }
 
   take(): DeviceEvent {
@@ -64,8 +72,7 @@ export class DeviceWorkClock implements WorkClock {
   ) {}
 
   time(step: WorkStep, enqueue: () => void): void {
-    if (this.marks.left < 2) this.settle();
-    if (this.marks.left < 2) {
+    if (!this.marks.hasPair()) {
       enqueue();
       return;
     }
@@ -74,6 +81,7 @@ export class DeviceWorkClock implements WorkClock {
     enqueue();
     this.recorder.unseen(() => this.stream.record(end));
     this.unread.push({ step, start, end, followsDrain: this.followsDrain });
+    this.marks.borrowers.add(this);
     this.followsDrain = false;
   }
 
@@ -90,7 +98,10 @@ export class DeviceWorkClock implements WorkClock {
       // A failed stream is for the command's own wait to report. Its work just stays untimed.
       if (!(error instanceof CallError)) throw error;
     }
-    if (this.unread.length === 0 && this.followsDrain) this.replaceLastEnd(undefined);
+    if (this.unread.length > 0) return;
+    // The stream has run dry, so its next work starts when it is queued.
+    this.replaceLastEnd(undefined);
+    this.marks.borrowers.delete(this);
   }
 
   private readFinished(): void {
