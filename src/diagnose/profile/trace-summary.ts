@@ -8,6 +8,8 @@ import type { StreamLane } from './timeline.ts';
 import { percentOf, Totals } from './totals.ts';
 
 const LONGEST_GAPS = 5;
+/** Anything shorter is a tick of the device's clock, or the room that an event's span takes. */
+const SHORTEST_GAP_US = 0.1;
 
 function workOf(lane: StreamLane): Span[] {
   return lane.spans.filter(({ category }) => category !== 'event');
@@ -57,7 +59,7 @@ function gapsOf(lane: StreamLane): Omit<IdleGapRow, 'kind' | 'key'>[] {
     const times = { startUs: endNs / 1000, durationUs: (next.startNs - endNs) / 1000 };
     return { node, device, stream, ...times, after: name, before: next.name };
   });
-  return longest(gaps.filter(({ durationUs }) => durationUs > 0));
+  return longest(gaps.filter(({ durationUs }) => durationUs >= SHORTEST_GAP_US));
 }
 
 function overlapRow(lanes: [StreamLane, ...StreamLane[]]): OverlapRow {

@@ -10,7 +10,7 @@ export const view: View<'stream-time'> = (rows, report) => {
   const busiest = new Set(rows.toSorted((a, b) => b.busyUs - a.busyUs).slice(0, SHOWN));
   const notes = rows.length > SHOWN ? [`--json also has ${plural(rows.length - SHOWN, 'less busy stream')}.`] : [];
   if (rows.some((row) => row.clock === 'host')) {
-    notes.push('This backend cannot time events, so work counts as running from its call until the wait for it ends.');
+    notes.push('This backend cannot time events, so work counts as running until more is queued or a wait for it ends.');
   }
   const shown = rows.filter((row) => busiest.has(row));
   return [
