@@ -83,6 +83,5 @@ export function sweepOf(run: LoggedRun, stated: ToldParameters, told: ToldParame
     op: reduces ? op : null,
     inPlace: false,
     ...(rooted && { root }),
-    ...(collective === 'sendrecv' && { shift: 1 }),
   };
 }

@@ -1,12 +1,10 @@
+import { countForSize, payloadBytes } from '../../bench/collectives/shapes.ts';
 import { COLLECTIVES } from '../../catalog/collectives.ts';
-import { DATA_TYPES } from '../../catalog/data-types.ts';
 import type { LoggedRun, Reading } from '../../formats/benchmark-log/run.ts';
 import { sum } from '../../report/collections.ts';
 import { type CollectiveRow, type SweepParameters, sweepKey } from '../../report/rows/collective.ts';
 import { summarize } from '../../report/statistics.ts';
 import { bandwidthGBps } from '../../report/units.ts';
-
-const BLOCK_ELEMENTS = 128;
 
 /** A reading, with all that is known of it. */
 export interface Sample {
@@ -17,23 +15,11 @@ export interface Sample {
   reading: Reading;
 }
 
-function roundUp(value: number, step: number): number {
-  return Math.ceil(value / step) * step;
-}
-
-/** `hccl_test` prints the size asked for, and then rounds it up. nccl-tests prints what it moved. */
-function movedBytes({ collective, ranks, dataType }: SweepParameters, printedBytes: number): number {
-  const elementBytes = DATA_TYPES[dataType].bytes;
-  const elements = Math.ceil(printedBytes / elementBytes);
-  const { sizing } = COLLECTIVES[collective];
-  if (sizing === 'vector') return elements * elementBytes;
-  const isBlocked = sizing === 'blocks' && elements >= BLOCK_ELEMENTS * ranks;
-  return roundUp(elements, isBlocked ? BLOCK_ELEMENTS * ranks : ranks) * elementBytes;
-}
-
 export function sampleOf(run: LoggedRun, reading: Reading, parameters: SweepParameters): Sample {
   const sweep = { ...parameters, inPlace: reading.inPlace };
-  const bytes = run.program === 'hccl_test' ? movedBytes(sweep, reading.printedBytes) : reading.printedBytes;
+  // hccl_test prints the size asked for, and then rounds it up. nccl-tests prints what it moved.
+  const roundedBytes = payloadBytes({ ...sweep, count: countForSize(sweep, reading.printedBytes) });
+  const bytes = run.program === 'hccl_test' ? roundedBytes : reading.printedBytes;
   return { key: sweepKey('collective', sweep, bytes), bytes, sweep, run, reading };
 }
 
