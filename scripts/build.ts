@@ -15,7 +15,7 @@ async function bundle(): Promise<void> {
     if (stale !== SCHEMA_FILE) rmSync(join(OUTPUT, stale), { recursive: true });
   }
   await build({
-    entryPoints: { cli: 'src/cli.ts', worker: 'src/jobs/worker-entry.ts' },
+    entryPoints: { cli: 'src/cli.ts', worker: 'src/jobs/worker-entry.ts', mpi: 'src/jobs/cluster/mpi-entry.ts' },
     outdir: OUTPUT,
     bundle: true,
     // Splitting keeps each command's code and libraries off the others' start-up path.

@@ -3,6 +3,7 @@ import { EXIT_CODES } from '../catalog/statuses.ts';
 import type { Context } from '../commands/shared/command.ts';
 import type { GlobalOptions } from '../commands/shared/global-options.ts';
 import { toolVersion } from '../install/package.ts';
+import { STOP_SIGNALS } from '../jobs/cluster/messages.ts';
 import { findingsOf, ToolError } from '../report/errors.ts';
 import { errorFinding, type Finding, statusOf } from '../report/findings.ts';
 import { type Report, SCHEMA_VERSION } from '../report/report.ts';
@@ -72,7 +73,7 @@ export class Run {
   }
 
   stopOnSignals(): void {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    for (const signal of STOP_SIGNALS) {
       process.on(signal, () => {
         const exitCode = SIGNAL_EXIT_BASE + constants.signals[signal];
         this.forcedExitCode ??= exitCode;

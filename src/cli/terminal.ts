@@ -7,7 +7,8 @@ const CLEAR_LINE = '\r\x1b[2K';
 export const PLAIN: RenderOptions = { color: false, terminal: false, columns: PLAIN_COLUMNS };
 
 function isTerminal(stream: NodeJS.WriteStream): boolean {
-  return stream.isTTY && process.env.TERM !== 'dumb';
+  // Open MPI gives each process a pseudo-terminal, also when its own output goes to a file.
+  return stream.isTTY && process.env.TERM !== 'dumb' && process.env.OMPI_COMM_WORLD_RANK === undefined;
 }
 
 export function renderOptionsFor(stream: NodeJS.WriteStream, colorAllowed: boolean): RenderOptions {

@@ -1,5 +1,4 @@
 import type { SamplingPlan } from '../bench/sampling.ts';
-import type { OpenedDevice } from '../bench/tasks/core.ts';
 import { COLLECTIVE_NAMES, COLLECTIVES, type CollectiveName, findCollective } from '../catalog/collectives.ts';
 import { busFloorFindings } from '../diagnose/bus-floor.ts';
 import { fitSweep } from '../diagnose/sweep-fit.ts';
@@ -8,19 +7,19 @@ import type { MeasureOptions } from '../jobs/collectives/measure.ts';
 import { type Plan, planSweeps, type Wishes } from '../jobs/collectives/plan.ts';
 import { requireRoom, whyNoGroup } from '../jobs/collectives/preflight.ts';
 import { allocateFor, SweepRun } from '../jobs/collectives/sweep.ts';
-import { forAll } from '../jobs/devices.ts';
 import type { Place } from '../jobs/protocol.ts';
 import type { Session } from '../jobs/session.ts';
-import { type DeviceIdentity, identifySuspects } from '../jobs/suspects.ts';
 import { coreTasks } from '../jobs/task-reference.ts';
 import { hcclTestTable } from '../render/hccl-test-table.ts';
 import { itemAt, sum } from '../report/collections.ts';
 import { usageError } from '../report/errors.ts';
 import { plural } from '../report/units.ts';
+import { applyBlocking } from './shared/blocking.ts';
 import { addCollectiveFlags, type CollectiveFlags } from './shared/collective-flags.ts';
 import { alignedToRanks, collectiveSweep } from './shared/collective-sizes.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
 import { openJob } from './shared/job.ts';
+import { openWorkingDevices } from './shared/open-devices.ts';
 import { type Sweep, samplingPlan, sweepSizes } from './shared/sweep.ts';
 
 const HCCL_TEST_PLAN = { calls: 20, warmupCalls: 10 };
@@ -33,6 +32,9 @@ function collectiveOf(command: string): CollectiveName | undefined {
 function refuseContradictions(collective: CollectiveName | undefined, flags: CollectiveFlags): void {
   if (flags.duration !== undefined && flags.iters !== undefined) {
     throw usageError('-n and --duration each say when to stop', 'Keep one of them.');
+  }
+  if (flags.blocking && flags.onlydevicetime) {
+    throw usageError('-t holds the stream, so --blocking would wait for ever', 'Keep one of them.');
   }
   if (collective === undefined) return;
   const { inPlace, uneven } = COLLECTIVES[collective];
@@ -78,17 +80,6 @@ async function planFor(session: Session, members: Place[], wishes: Wishes, held:
   return planSweeps(wishes, { ranks, nodes: new Set(members.map(({ node }) => node)).size }, support);
 }
 
-async function openDevices(context: Context, session: Session, members: Place[]): Promise<OpenedDevice[]> {
-  const identities: DeviceIdentity[] = [];
-  context.afterCleanUp(() => identifySuspects(context.report.findings, identities));
-  context.progress(`opening ${plural(members.length, 'device')}`);
-  return forAll(members, async (place) => {
-    const device = await session.worker(place).run(coreTasks.openDevice, place.device);
-    identities.push({ ...place, ...device });
-    return device;
-  });
-}
-
 async function runSweeps(context: Context, group: Group, plan: Plan, flags: CollectiveFlags): Promise<void> {
   const { report } = context;
   const sizeCount = sum(plan.sweeps.map(({ sizes }) => sizes.length));
@@ -131,6 +122,7 @@ export const command: CommandDefinition<CollectiveFlags> = {
     const wishes = wishesOf(collective, flags, sweep);
     if (flags.hcclTest)
       context.replaceTable(hcclTestTable(samplingOf(flags), (name, ranks) => alignedToRanks(sweep, name, ranks)));
+    applyBlocking(context, flags);
     const { session, members: findMembers, rankTablePaths } = await openJob(context, flags);
     const members = await findMembers();
     const { calls: iters, warmupCalls: warmup_iters } = samplingOf(flags);
@@ -151,7 +143,13 @@ export const command: CommandDefinition<CollectiveFlags> = {
       },
     });
     const plan = await planFor(session, members, wishes, flags.onlydevicetime === 1);
-    requireRoom(plan.sweeps, members, await openDevices(context, session, members));
+    const opened = await openWorkingDevices(context, session, members);
+    if (opened.length < members.length) return;
+    requireRoom(
+      plan.sweeps,
+      members,
+      opened.map(({ facts }) => facts),
+    );
     context.progress('making the communicator');
     const group = await Group.form(session, members, rankTablePaths);
     context.report.results.push(group.row);

@@ -79,6 +79,17 @@ export class Session {
     return runtime;
   }
 
+  /** The node's runtime if it has been started and did start, so that asking never waits for a hang again. */
+  async startedRuntime(node: number): Promise<RuntimeInfo | undefined> {
+    return this.runtimes.get(node)?.catch(() => undefined);
+  }
+
+  /** Gives up on the device's worker, if it has one. */
+  dismiss(place: Place): void {
+    const worker = this.assigned.get(placeKey(place));
+    if (worker) this.retire(worker);
+  }
+
   /** Closes a worker in good order. Rejects if closing fails, as it does when the simulator finds a leak. */
   async release(worker: Worker): Promise<void> {
     if (!this.live.has(worker)) return;

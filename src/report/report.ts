@@ -9,7 +9,7 @@ import type { MemoryRows } from './rows/memory.ts';
 import type { PluginRows } from './rows/plugin.ts';
 import type { PredictionRows } from './rows/prediction.ts';
 import type { ProfileRows } from './rows/profile.ts';
-import type { TestRow } from './rows/test.ts';
+import type { GoodDevicesRow, TestRow } from './rows/test.ts';
 
 export const SCHEMA_VERSION = 1;
 
@@ -19,6 +19,7 @@ export type Row =
   | CopyRows
   | DeviceRows
   | ExplanationRows
+  | GoodDevicesRow
   | MemoryRows
   | PluginRows
   | PredictionRows

@@ -15,6 +15,8 @@ export interface Capabilities {
   clock: Clock;
   /** Whether `Stream.hold` works. */
   hold: boolean;
+  /** Whether the driver can be asked about the devices' health and ECC counts. */
+  driverSensors?: boolean;
   /** The policies that `allocate` tells apart; the first is the default. */
   allocationPolicies: AllocationPolicy[];
   /** What `memoryInfo` can be asked about; the first is the memory that `allocate` draws on. */

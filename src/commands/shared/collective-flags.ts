@@ -10,13 +10,14 @@ import {
 } from '../../catalog/data-types.ts';
 import { usageError } from '../../report/errors.ts';
 import { KIB, MIB, parseDurationMs, parsePositiveNumber } from '../../report/units.ts';
+import { addBlockingFlag, type BlockingFlags } from './blocking.ts';
 import { flag, integer, listOf, oneOf } from './flags.ts';
 import { addJobFlags, type JobFlags } from './job.ts';
 import { addSweepFlags, type Sweep, type SweepFlags } from './sweep.ts';
 
 export const DEFAULT_SWEEP: Sweep = { minBytes: 8 * KIB, maxBytes: 64 * MIB, stepFactor: 2 };
 
-export interface CollectiveFlags extends SweepFlags, JobFlags {
+export interface CollectiveFlags extends SweepFlags, JobFlags, BlockingFlags {
   datatype?: (DataType | 'all')[];
   op?: (ReduceOp | 'all')[];
   root?: number;
@@ -88,4 +89,5 @@ export function addCollectiveFlags(command: Command, collective: CollectiveName 
     options.push(flag('--pattern <name>', 'for sendrecv: ring (default) or all-pairs', oneOf(['ring', 'all-pairs'])));
   }
   for (const option of options) command.addOption(option);
+  addBlockingFlag(command);
 }

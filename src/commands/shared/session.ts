@@ -7,6 +7,7 @@ import { infoFinding } from '../../report/findings.ts';
 import type { Report } from '../../report/report.ts';
 import type { RuntimeSource } from '../../runtime/source.ts';
 import type { Context } from './command.ts';
+import { explainFailedStart } from './failed-start.ts';
 import type { GlobalOptions } from './global-options.ts';
 
 /** Finds the other nodes of a job. It is given the means to set this one up, once it knows which one that is. */
@@ -62,5 +63,6 @@ export async function openSession(context: Context, gather?: NodeGatherer): Prom
   context.defer(async () => {
     report.findings.push(...(await session.close(context.signal)));
   });
+  context.defer(() => explainFailedStart(context, session));
   return session;
 }

@@ -2,16 +2,11 @@ import { groupBy } from '../../report/collections.ts';
 import { type Report, rowsOf } from '../../report/report.ts';
 import { type CollectiveRow, describeSweep, sweepKey } from '../../report/rows/collective.ts';
 import { formatBytes, plural } from '../../report/units.ts';
-import { type Cell, type Column, fixed, type Section, UNKNOWN, type View } from '../section.ts';
+import { type Field, fieldTable } from '../field-table.ts';
+import { type Cell, fixed, type Section, UNKNOWN, type View } from '../section.ts';
 
 /** Below this difference between the slowest rank and the fastest, naming one would only point at noise. */
 const NOTABLE_SKEW = 0.01;
-
-interface Field extends Column {
-  cell(row: CollectiveRow, peakGBps: number): Cell;
-  /** Left out when no row has it. */
-  needs?: (row: CollectiveRow) => unknown;
-}
 
 function spreadOf({ timeUs: { mad, median } }: CollectiveRow): string {
   return mad === null || median === 0 ? UNKNOWN : `${((100 * mad) / median).toFixed(1)}%`;
@@ -31,7 +26,8 @@ function checkOf({ wrongElements, checkFailed }: CollectiveRow): Cell {
 }
 
 const hasBandwidth = (row: CollectiveRow): boolean => row.algBwGBps !== null;
-const FIELDS: Field[] = [
+
+const fieldsFor = (peakGBps: number): Field<CollectiveRow>[] => [
   { header: 'size', cell: (row) => formatBytes(row.bytes), needs: (row) => row.collective !== 'barrier' },
   { header: 'time us', cell: (row) => fixed(row.timeUs.median, 2) },
   { header: 'spread', cell: spreadOf },
@@ -39,7 +35,7 @@ const FIELDS: Field[] = [
   { header: 'alg GB/s', cell: (row) => fixed(row.algBwGBps, 2), needs: hasBandwidth },
   {
     header: 'bus GB/s',
-    cell: ({ busBwGBps }, peakGBps) => ({ text: fixed(busBwGBps, 2), bar: peakGBps && (busBwGBps ?? 0) / peakGBps }),
+    cell: ({ busBwGBps }) => ({ text: fixed(busBwGBps, 2), bar: peakGBps && (busBwGBps ?? 0) / peakGBps }),
     needs: hasBandwidth,
   },
   {
@@ -64,13 +60,11 @@ function fitNotes(first: CollectiveRow, report: Report): string[] {
 
 function sectionOf(rows: [CollectiveRow, ...CollectiveRow[]], report: Report): Section {
   const [first] = rows;
-  const fields = FIELDS.filter(({ needs }) => !needs || rows.some(needs));
   const peakGBps = rows.reduce((most, row) => Math.max(most, row.busBwGBps ?? 0), 0);
   const where = plural(first.ranks, 'rank') + (first.nodes > 1 ? ` on ${first.nodes} nodes` : '');
   return {
     title: `${describeSweep(first)}, ${where}, ${first.clock} clock${first.method === 'events-held' ? ', held' : ''}`,
-    columns: fields.map(({ header, align = 'right', optional }) => ({ header, align, optional })),
-    rows: rows.map((row) => fields.map(({ cell }) => cell(row, peakGBps))),
+    ...fieldTable(rows, fieldsFor(peakGBps)),
     notes: fitNotes(first, report),
   };
 }

@@ -16,3 +16,13 @@ export interface TestRow extends RowBase {
 export function testRow(name: string, outcome: Outcome, reason: string | null = null): TestRow {
   return { kind: 'test', key: rowKey('test', { name }), name, outcome, reason };
 }
+
+/** What `check` found no fault with on one node. */
+export interface GoodDevicesRow extends RowBase {
+  kind: 'good-devices';
+  node: number;
+  /** User ids; `null` after a fault that could not be located. */
+  devices: number[] | null;
+  /** How many were under test. */
+  tested: number;
+}

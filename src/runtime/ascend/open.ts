@@ -23,6 +23,7 @@ function capabilitiesOf(socName: string | null): Capabilities {
   return {
     clock: 'device',
     hold: true,
+    driverSensors: true,
     allocationPolicies: ['huge-first', 'huge-only', 'normal-only', ...gigabytePages],
     memoryKinds: Object.keys(MEMORY_KINDS),
     maxEvents: soc?.maxEvents ?? null,
