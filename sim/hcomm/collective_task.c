@@ -50,6 +50,12 @@ static void start(Collective *collective, const Stream *stream) {
   int physical = communicator->device->physical;
   collective->phase = sim_fault_strikes(FAULT_STALL, physical) ? STUCK : FIRST_ROUND;
   if (collective->phase == STUCK) return;
+  /* Unless every rank skips the meeting, those that come to it would wait for good. */
+  if (collective->signature.kind == OP_BARRIER && sim_fault_strikes(FAULT_SILENT, NO_DEVICE)) {
+    collective->phase = LEAVING;
+    collective->end_us = stream->clock_us + communicator->settings.launch_us;
+    return;
+  }
   collective->is_silent = sim_fault_strikes(FAULT_SILENT, physical);
   double duration_us = sim_collective_us(communicator, collective->signature.kind, modelled_bytes(collective));
   for (uint32_t rank = 0; has_two_rounds(collective) && rank < communicator->ranks; rank++) {

@@ -23,7 +23,7 @@ typedef struct {
 
 static Candidates find_candidates(OpKind kind, bool across_nodes, int members) {
   Candidates found = {NULL, 0};
-  for (size_t index = 0; index < sim_machine.stage_cost_count; index++) {
+  for (size_t index = 0; members > 1 && index < sim_machine.stage_cost_count; index++) {
     const StageCost *cost = &sim_machine.stage_costs[index];
     if (cost->members == members && cost->across_nodes == across_nodes && !strcmp(cost->collective, model_names[kind])) {
       if (found.count++ == 0) found.first = cost;
