@@ -2,8 +2,8 @@ import type { CallTotal, HostCall, Recording, StreamStep } from '../../formats/t
 import type { Clock } from '../../report/rows/common.ts';
 import type { CallObserver } from '../call-monitor.ts';
 
-/** For host calls, and as many again for the streams' steps. */
-export const MAX_ENTRIES = 25_000;
+/** For host calls, and as many again for steps. A full buffer must still fit one message between nodes. */
+export const MAX_ENTRIES = 150_000;
 
 const MONOTONIC_ORIGIN_US = Number(process.hrtime.bigint() / 1000n) - performance.now() * 1000;
 
