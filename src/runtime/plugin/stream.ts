@@ -80,6 +80,11 @@ export class PluginStream implements Stream {
     device.runtime.abandonOnFailure(() => checkIfPresent(device.slots, 'synchronize_stream', device.handle, handle));
   }
 
+  /** Only for a plugin that has the query. */
+  isIdle(): boolean {
+    return isFinished('query_stream', this.device.slots.invoke('query_stream', this.device.handle, this.handle));
+  }
+
   hold(): Disposable {
     throw new Error('a plugin cannot hold a stream');
   }

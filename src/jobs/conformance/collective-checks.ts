@@ -1,0 +1,94 @@
+import { bufferSizes, type CallSpec } from '../../bench/collectives/shapes.ts';
+import type { Verdict } from '../../bench/conformance/verdict.ts';
+import { describeSweep } from '../../report/rows/collective.ts';
+import { plural } from '../../report/units.ts';
+import { collectiveTasks, Group } from '../collectives/group.ts';
+import { verifyCollective } from '../collectives/verify.ts';
+import { forAll } from '../devices.ts';
+import type { Place } from '../protocol.ts';
+import type { Session } from '../session.ts';
+import { coreTasks } from '../task-reference.ts';
+import { conformanceTasks, type Ledger } from './ledger.ts';
+
+/** The rank processes of the collectives' group. A failure ends them all, and the next test gets new ones. */
+export class RankChecks {
+  private group: Group | undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly ledger: Ledger,
+    private readonly members: readonly Place[],
+  ) {}
+
+  /** The first id of each new process, as two jobs on one host would get. */
+  async uniqueIds(): Promise<Verdict> {
+    await this.startWorkers();
+    const ids: string[] = [];
+    for (const place of this.members)
+      ids.push(await this.session.worker(place).run(collectiveTasks.createId, place.device));
+    // Some libraries start a listener for each id, which nobody will now call.
+    await this.stopWorkers();
+    if (new Set(ids).size === ids.length) return {};
+    const message = 'xccl_get_unique_id gives the same id in different processes';
+    const advice = "Two jobs on one host would join each other's communicator. Put the process and the time into it.";
+    return { breach: { severity: 'warning', message, advice } };
+  }
+
+  join(): Promise<Verdict> {
+    return this.inGroup(async ({ ranks, row }) => ({
+      seen: [plural(ranks, 'rank'), row.name].filter(Boolean).join(', '),
+    }));
+  }
+
+  verify(spec: CallSpec): Promise<Verdict> {
+    return this.inGroup(async (group) => {
+      group.activity = describeSweep(spec);
+      await group.run(collectiveTasks.allocate, bufferSizes(spec));
+      await group.run(collectiveTasks.load, { spec, shift: 0 });
+      const { wrongElements, wrongRanks, first } = await verifyCollective(group, spec);
+      if (!first) return {};
+      const extent = `${plural(wrongElements, 'wrong element')} on ${wrongRanks.length} of ${group.ranks} ranks`;
+      const example = `rank ${first.rank} has ${first.actualHex} at index ${first.index}, not ${first.expectedHex}`;
+      const advice = 'Counts are elements. An output of 0xa5 bytes was never written.';
+      return { breach: { severity: 'error', message: `${group.activity} left ${extent}: ${example}`, advice } };
+    });
+  }
+
+  leave(): Promise<Verdict> {
+    return this.inGroup(async (group) => {
+      await group.leave();
+      return {};
+    });
+  }
+
+  private async inGroup(work: (group: Group) => Promise<Verdict>): Promise<Verdict> {
+    try {
+      this.group ??= await this.form();
+      const verdict = await work(this.group);
+      this.ledger.markTested((await this.group.run(conformanceTasks.listCalledSlots, undefined)).flat());
+      return verdict;
+    } catch (error) {
+      this.group = undefined;
+      throw error;
+    }
+  }
+
+  private async form(): Promise<Group> {
+    await this.startWorkers();
+    return Group.form(this.session, this.members);
+  }
+
+  private async startWorkers(): Promise<void> {
+    await this.session.retired();
+    await forAll(this.members, async (place) => {
+      const worker = this.session.worker(place);
+      await worker.run(conformanceTasks.avoidSlots, this.ledger.brokenSlots);
+      await worker.run(coreTasks.openDevice, place.device);
+    });
+  }
+
+  private async stopWorkers(): Promise<void> {
+    for (const place of this.members) this.session.retire(this.session.worker(place));
+    await this.session.retired();
+  }
+}

@@ -1,0 +1,107 @@
+import type { CheckTraits } from '../../bench/conformance/check.ts';
+import { BROKEN_SLOT, type Verdict } from '../../bench/conformance/verdict.ts';
+import { ToolError } from '../../report/errors.ts';
+import { errorFinding, type Finding, warningFinding } from '../../report/findings.ts';
+import { type Report, rowsOf } from '../../report/report.ts';
+import type { PluginGroup } from '../../report/rows/plugin.ts';
+import { type Outcome, testRow } from '../../report/rows/test.ts';
+import { taskModule } from '../task-reference.ts';
+import { TaskError } from '../worker.ts';
+
+export const conformanceTasks = taskModule<typeof import('../../bench/tasks/conformance.ts')>('conformance');
+
+export interface Test extends CheckTraits {
+  group: PluginGroup;
+}
+
+interface Judgement {
+  outcome: Outcome;
+  reason: string | null;
+  finding?: Finding;
+}
+
+/** Findings about the plugin's conduct. Any other that a test raises is about the run, and ends it. */
+const MISCONDUCT = ['call-failed', 'crash', 'hang'];
+
+export function nameOf({ group, name }: Test): string {
+  return `${group}: ${name}`;
+}
+
+function idOf({ group, name }: Test): string {
+  return `plugin-${group}-${name.replaceAll(' ', '-')}`;
+}
+
+function findingOf(test: Test, severity: 'error' | 'warning', message: string, advice: string): Finding {
+  const text = `${nameOf(test)}: ${message}`;
+  return severity === 'error'
+    ? errorFinding('fault', idOf(test), text, advice)
+    : warningFinding(idOf(test), text, advice);
+}
+
+/** Turns each test into a row and at most one finding, and remembers what later tests must stay away from. */
+export class Ledger {
+  /** Slots that failed, crashed or hung. Calling one again would only repeat the finding, or the long wait. */
+  readonly brokenSlots: string[] = [];
+  private failedGate: string | undefined;
+
+  constructor(
+    private readonly report: Report,
+    private readonly starting: (testName: string) => void,
+  ) {}
+
+  skip(test: Test, outcome: Outcome, reason: string): void {
+    this.report.results.push(testRow(nameOf(test), outcome, reason));
+  }
+
+  markTested(slots: readonly (string | null)[]): void {
+    for (const row of rowsOf(this.report.results, 'slot')) row.tested ||= slots.includes(row.name);
+  }
+
+  /** Runs a test unless a gate has failed, and says whether it passed. */
+  async run(test: Test, perform: () => Promise<Verdict>): Promise<boolean> {
+    if (this.failedGate) {
+      this.skip(test, 'unavailable', `"${this.failedGate}" failed`);
+      return false;
+    }
+    this.starting(nameOf(test));
+    const startedMs = performance.now();
+    const { outcome, reason, finding } = await perform().then(
+      (verdict) => this.judgeVerdict(test, verdict),
+      (error) => this.judgeFailure(test, error),
+    );
+    const durationMs = performance.now() - startedMs;
+    this.report.results.push({
+      ...testRow(nameOf(test), outcome, reason),
+      durationMs,
+      findings: finding && [finding.id],
+    });
+    if (finding) this.report.findings.push(finding);
+    if (test.gate && outcome !== 'passed') this.failedGate = nameOf(test);
+    return outcome === 'passed';
+  }
+
+  private judgeVerdict(test: Test, { breach, seen }: Verdict): Judgement {
+    if (!breach) return { outcome: 'passed', reason: seen ?? null };
+    const { severity, message, advice } = breach;
+    return { outcome: 'failed', reason: message, finding: findingOf(test, severity, message, advice) };
+  }
+
+  private judgeFailure(test: Test, error: unknown): Judgement {
+    if (!(error instanceof ToolError)) throw error;
+    const [cause] = error.findings;
+    if (cause?.id === BROKEN_SLOT) return { outcome: 'unavailable', reason: cause.message };
+    if (!cause || !MISCONDUCT.includes(cause.id)) throw error;
+    // The plugin found no driver or device, which says nothing against it.
+    if (cause.status === 'environment') return { outcome: 'unavailable', reason: cause.message, finding: cause };
+
+    const failures = error instanceof TaskError ? error.failures : [];
+    const slots = failures.flatMap((failure) => (failure.kind === 'findings' ? [] : (failure.call ?? [])));
+    this.markTested(slots);
+    // Running out of resources says more about the request than about the slot.
+    if (!test.optional && cause.status === 'fault') this.brokenSlots.push(...slots);
+    const rerun = `Add --groups ${test.group} --debug to see each call and what the plugin logs.`;
+    const advice = [test.hint, rerun].filter(Boolean).join(' ');
+    const finding = findingOf(test, test.optional ? 'warning' : 'error', cause.message, advice);
+    return { outcome: 'failed', reason: cause.message, finding };
+  }
+}

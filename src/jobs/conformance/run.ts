@@ -1,0 +1,114 @@
+import type { Inspection, PlannedCheck } from '../../bench/conformance/inspection.ts';
+import type { CollectiveName } from '../../catalog/collectives.ts';
+import { groupBy } from '../../report/collections.ts';
+import { errorFinding } from '../../report/findings.ts';
+import type { Report } from '../../report/report.ts';
+import type { PluginGroup } from '../../report/rows/plugin.ts';
+import { plural } from '../../report/units.ts';
+import { chooseDevices } from '../devices.ts';
+import type { Session } from '../session.ts';
+import { collectiveCases } from './collective-cases.ts';
+import { RankChecks } from './collective-checks.ts';
+import { conformanceTasks, Ledger, type Test } from './ledger.ts';
+import { CheckWorker } from './worker-checks.ts';
+
+const ONE_DEVICE = 'it takes two devices';
+const UNKNOWN_LAYOUT = 'the layout is unknown, so its slots cannot be found';
+
+export interface ConformanceOptions {
+  file: string;
+  groups: readonly PluginGroup[];
+  devices?: number[];
+  maxRanks: number;
+  /** The user named the layout, and so knows what it leaves out. */
+  layoutNamed: boolean;
+  /** Told of each test as it starts. It may throw to end the run. */
+  starting(testName: string): void;
+}
+
+class ConformanceRun {
+  private readonly ledger: Ledger;
+  private readonly worker: CheckWorker;
+  private readonly layoutUnknown: boolean;
+  private devices: number[] = [];
+
+  constructor(
+    private readonly session: Session,
+    private readonly report: Report,
+    private readonly inspection: Inspection,
+    private readonly options: ConformanceOptions,
+  ) {
+    this.ledger = new Ledger(report, options.starting);
+    this.worker = new CheckWorker(session, this.ledger);
+    this.layoutUnknown = inspection.plugin.layout === 'prefix' && !options.layoutNamed;
+  }
+
+  async run(): Promise<void> {
+    const { groups } = this.options;
+    const chosen = this.inspection.checks.filter(({ group, gate }) => gate || groups.includes(group));
+    for (const check of chosen.filter(({ withoutStart }) => withoutStart)) await this.runCheck(check);
+    await this.start();
+    const started = chosen.filter(({ withoutStart }) => !withoutStart);
+    for (const checks of groupBy(started, ({ group }) => group).values()) {
+      for (const check of checks) await this.runCheck(check);
+      await this.worker.replace();
+    }
+    if (groups.includes('collectives')) await this.runCollectives();
+  }
+
+  private async start(): Promise<void> {
+    const { session, ledger } = this;
+    await ledger.run({ group: 'lifecycle', name: 'start', gate: true }, async () => {
+      this.devices = (await chooseDevices(session, 0, this.options.devices)).map(({ device }) => device);
+      session.retire(session.spare(0));
+      await session.retired();
+      return { seen: plural((await session.runtime(0)).deviceCount, 'device') };
+    });
+  }
+
+  private async runCheck(check: PlannedCheck): Promise<void> {
+    if (check.lacking) this.skipAbsent(check, check.lacking, check.outsideLayout);
+    else if (check.twoDevices && this.devices.length === 1) this.ledger.skip(check, 'not-applicable', ONE_DEVICE);
+    else await this.ledger.run(check, () => this.worker.run(check, this.devices));
+  }
+
+  private async runCollectives(): Promise<void> {
+    const { ledger } = this;
+    const { collectives, whyNoCommunicator } = this.inspection;
+    const testOf = (name: string): Test => ({ group: 'collectives', name });
+    const joining: Test = { ...testOf('communicator'), gate: true };
+    if (whyNoCommunicator) return this.skipAbsent(joining, whyNoCommunicator, true);
+    if (this.devices.length === 1) return ledger.skip(joining, 'not-applicable', ONE_DEVICE);
+
+    const members = this.devices.slice(0, this.options.maxRanks).map((device) => ({ node: 0, device }));
+    const ranks = new RankChecks(this.session, ledger, members);
+    await ledger.run(testOf('unique id'), () => ranks.uniqueIds());
+    if (!(await ledger.run(joining, () => ranks.join()))) return;
+    const failed = new Set<CollectiveName>();
+    for (const { test, spec, lacking, variant } of collectiveCases(collectives, members.length)) {
+      if (lacking) ledger.skip(test, 'not-applicable', lacking);
+      else if (failed.has(spec.collective))
+        ledger.skip(test, 'unavailable', `it needs ${spec.collective}, which failed`);
+      else if (!(await ledger.run(test, () => ranks.verify(spec))) && !variant) failed.add(spec.collective);
+    }
+    await ledger.run(testOf('teardown'), () => ranks.leave());
+  }
+
+  /** A slot that an unknown layout hides may well be there, so its test has not run, rather than not applied. */
+  private skipAbsent(test: Test, reason: string, outsideLayout: boolean): void {
+    const hidden = outsideLayout && this.layoutUnknown;
+    this.ledger.skip(test, hidden ? 'unavailable' : 'not-applicable', hidden ? UNKNOWN_LAYOUT : reason);
+    const id = 'plugin-layout-unknown';
+    if (!hidden || this.report.findings.some((finding) => finding.id === id)) return;
+    const message = "the plugin's layout is unknown, so its properties, collectives and libraries were not tested";
+    const advice = 'Name the layout with --plugin-layout, or accept this with --plugin-layout prefix.';
+    this.report.findings.push(errorFinding('environment', id, message, advice));
+  }
+}
+
+/** Lists a plugin's slots and tests them against Paddle's contract, adding to the report as it goes. */
+export async function checkConformance(session: Session, report: Report, options: ConformanceOptions): Promise<void> {
+  const inspection = await session.spare(0).run(conformanceTasks.inspect, options.file);
+  report.results.push(inspection.plugin, ...inspection.slots);
+  await new ConformanceRun(session, report, inspection, options).run();
+}
