@@ -193,3 +193,8 @@ const ascend950: Machine = {
 };
 
 export const BUILT_IN_MACHINES: readonly Machine[] = [a2, a3, firstGeneration, duo, ascend950];
+export const BUILT_IN_NAMES = BUILT_IN_MACHINES.map(({ name }) => name).join(', ');
+
+export function findBuiltIn(wanted: string): Machine | undefined {
+  return BUILT_IN_MACHINES.find(({ name }) => name === wanted.toLowerCase());
+}

@@ -1,14 +1,16 @@
-import type { SocFamily } from '../catalog/socs.ts';
+export const BASES = ['nominal', 'measured', 'assumed'] as const;
+export const FAMILIES = ['910a', 'a2', 'a3', '310p', '950'] as const;
+/** DCMI's names for what lies between two devices, in DCMI's order. */
+export const LINK_KINDS = ['SYS', 'PHB', 'HCCS', 'PXB', 'PIX', 'SIO', 'HCCS_SW', 'UB'] as const;
 
 /** A number and how far to trust it. */
 export interface Figure {
   value: number;
-  basis: 'nominal' | 'measured' | 'assumed';
+  basis: (typeof BASES)[number];
   source: string;
 }
 
-/** DCMI's names for what lies between two devices. */
-export type LinkKind = 'SYS' | 'PHB' | 'HCCS' | 'PXB' | 'PIX' | 'SIO' | 'HCCS_SW' | 'UB';
+export type LinkKind = (typeof LINK_KINDS)[number];
 
 /** Rates are for one direction. */
 export interface Link {
@@ -23,9 +25,11 @@ export interface Link {
 export interface Machine {
   name: string;
   title: string;
+  /** Some figures were learnt from the simulator, so they say nothing about hardware. */
+  simulated?: boolean;
   /** As `aclrtGetSocName` gives it. */
   soc: string;
-  family: Exclude<SocFamily, '310b'>;
+  family: (typeof FAMILIES)[number];
   devices: number;
   chipsPerCard: number;
   /** Consecutive devices that share the `group` link. */

@@ -1,12 +1,10 @@
 import { COLLECTIVE_NAMES } from '../catalog/collectives.ts';
 import { costsAcrossNodes, costsWithinNode, type StageCost } from '../model/collective-cost.ts';
-import { type LinkKind, linkBetween, type Machine } from '../model/machine.ts';
+import { LINK_KINDS, linkBetween, type Machine } from '../model/machine.ts';
 import type { NodeLayout } from './node-layout.ts';
 
 /** The same limit as in `sim/hcomm/shared.h`. */
 const MAX_NODES = 32;
-/** DCMI numbers them from 1. */
-const LINK_KINDS: LinkKind[] = ['SYS', 'PHB', 'HCCS', 'PXB', 'PIX', 'SIO', 'HCCS_SW', 'UB'];
 
 type Line = (string | number)[];
 
@@ -14,6 +12,7 @@ function* linkLines(machine: Machine): Generator<Line> {
   for (let a = 0; a < machine.devices; a++) {
     for (let b = a + 1; b < machine.devices; b++) {
       const { kind, copyGBps, collectiveGBps } = linkBetween(machine, a, b);
+      // DCMI numbers the kinds from 1.
       yield ['link', a, b, LINK_KINDS.indexOf(kind) + 1, copyGBps?.value ?? 0, collectiveGBps.value];
     }
   }
