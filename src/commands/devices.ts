@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import type { NodeInventory } from '../bench/inventory/types.ts';
+import { noneOccupied } from '../diagnose/doctor/rules/occupancy.ts';
 import { visibleDevicesFindings } from '../diagnose/doctor/rules/visible-devices.ts';
 import { healthFindings, withDeviceIds } from '../diagnose/health.ts';
 import { VISIBLE_DEVICES_VARIABLE } from '../install/visible-devices.ts';
@@ -14,10 +15,13 @@ interface Flags extends WatchFlags {
   open?: boolean;
 }
 
-/** A list that is cut short still leaves devices to show, so here it is only a warning. */
-function visibilityFindings({ physicalIds, visibleCount }: NodeInventory): Finding[] {
-  const findings = visibleDevicesFindings(process.env[VISIBLE_DEVICES_VARIABLE], physicalIds ?? []);
-  return visibleCount === 0 ? findings : findings.map(({ id, message, advice }) => warningFinding(id, message, advice));
+/** What would stop a job is only a warning here, as long as there are devices to show. */
+function hindrances(inventory: NodeInventory): Finding[] {
+  const hidden = visibleDevicesFindings(process.env[VISIBLE_DEVICES_VARIABLE], inventory.physicalIds ?? []);
+  if (inventory.visibleCount === 0) return hidden;
+  return [...hidden, ...noneOccupied({ inventory })].map(({ id, message, advice, suspects }) => {
+    return warningFinding(id, message, advice, suspects);
+  });
 }
 
 function topologyFindings({ devices, links, failures, dcmiFailure }: NodeInventory): Finding[] {
@@ -59,11 +63,7 @@ export const command: CommandDefinition<Flags> = {
       context.signal.throwIfAborted();
       report.simulated ||= inventory.simulated;
       report.results.push(...devices, ...links);
-      report.findings.push(
-        ...visibilityFindings(inventory),
-        ...withDeviceIds(failures, devices),
-        ...healthFindings(devices),
-      );
+      report.findings.push(...hindrances(inventory), ...withDeviceIds(failures, devices), ...healthFindings(devices));
       if (flags.topology) report.findings.push(...topologyFindings(inventory));
     });
   },

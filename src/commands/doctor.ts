@@ -5,9 +5,9 @@ import { factRows } from '../diagnose/doctor/fact-rows.ts';
 import { judge } from '../diagnose/doctor/judge.ts';
 import type { NodeFacts, RuntimeFacts } from '../diagnose/doctor/rule.ts';
 import { healthFindings, missingDeviceFindings, withDeviceIds } from '../diagnose/health.ts';
-import { readRankTable } from '../formats/rank-table.ts';
+import { type RankTable, readRankTable } from '../formats/rank-table.ts';
 import type { Session } from '../jobs/session.ts';
-import { usageError } from '../report/errors.ts';
+import { findingsOf, usageError } from '../report/errors.ts';
 import type { Finding } from '../report/findings.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
 import { flag, integer } from './shared/flags.ts';
@@ -32,6 +32,16 @@ function release(text: string): string {
 function program(text: string): string {
   if (text === '') throw usageError('the name is empty', 'Name a Python, such as python3.');
   return text.includes('/') ? resolve(text) : text;
+}
+
+/** A bad table is one more finding, and the machine is still looked at. */
+function tableOrFinding({ report }: Context, path: string): RankTable | undefined {
+  try {
+    return readRankTable(path);
+  } catch (error) {
+    report.findings.push(...findingsOf(error));
+    return undefined;
+  }
 }
 
 async function tryAll({ global, progress }: Context, session: Session, open: boolean): Promise<RuntimeFacts> {
@@ -79,7 +89,7 @@ export const command: CommandDefinition<Flags> = {
 
   async run(context, { rankTable: tablePath, expectDevices, open, ...flags }) {
     const { report, global } = context;
-    const rankTable = tablePath === undefined ? undefined : readRankTable(tablePath);
+    const rankTable = tablePath === undefined ? undefined : tableOrFinding(context, tablePath);
     const options: Examination = { ...flags, rankTable, devices: global.devices, rocePorts: true };
     const session = await openSession(context);
     context.progress('looking at the host');

@@ -1,5 +1,6 @@
 import type { NodeInventory } from '../bench/inventory/types.ts';
 import { describeFaultCode } from '../catalog/fault-codes.ts';
+import type { Census } from '../install/census.ts';
 import { errorFinding, type Finding, infoFinding, type Suspect, warningFinding } from '../report/findings.ts';
 import { formatIdList, range } from '../report/id-lists.ts';
 import type { DeviceRow, PcieLink } from '../report/rows/device.ts';
@@ -11,6 +12,11 @@ const SERVICE_ADVICE = 'Drain the node and have the card serviced.';
 
 export function suspectOf({ node, device, physicalId, pciBusId }: DeviceRow): Suspect {
   return { node, device, physicalId, pciBusId };
+}
+
+/** "device 3", or "devices 0-2". */
+export function devicesNamed(rows: readonly DeviceRow[]): string {
+  return `${rows.length === 1 ? 'device' : 'devices'} ${formatIdList(rows.map(({ device }) => device))}`;
 }
 
 /** Gives each suspect device the ids by which it can be found from outside this container. */
@@ -77,6 +83,10 @@ export function healthFindings(rows: readonly DeviceRow[]): Finding[] {
   return rows.flatMap((row) => [...alarmFindings(row), ...eccFindings(row), ...pcieFindings(row, rows)]);
 }
 
+function isConfined({ inContainer, someWithheld }: Census): boolean {
+  return inContainer || someWithheld;
+}
+
 /** Device nodes that the driver has no device for. */
 export function orphanedNodeIds({ census, physicalIds }: NodeInventory): number[] {
   if (physicalIds === null || physicalIds.includes(null)) return [];
@@ -94,7 +104,7 @@ function lostPhysicalIds(inventory: NodeInventory, expectedCount: number): numbe
   const span = highest < expectedCount ? range(expectedCount) : range(highest + 1).slice(lowest);
   const gaps = span.filter((id) => !present.includes(id));
   // A container's gaps may also be cards that it was never given.
-  const lostCount = expectedCount - (census.inContainer ? (census.busCount ?? present.length) : present.length);
+  const lostCount = expectedCount - (isConfined(census) ? (census.busCount ?? present.length) : present.length);
   return gaps.length === lostCount ? gaps : [];
 }
 
@@ -111,11 +121,9 @@ export function missingDeviceFindings(inventory: NodeInventory, expectedCount: n
     return [errorFinding('environment', 'too-few-devices', message, advice)];
   }
   const busIsWhole = (census.busCount ?? expectedCount) >= expectedCount;
-  if (census.inContainer && busIsWhole && !hasOrphans && census.nodeIds.length < expectedCount) {
-    const message = `${counted}: this container was given only physical devices ${formatIdList(census.nodeIds)}`;
-    return [
-      errorFinding('environment', 'too-few-devices', message, 'Request more for the container, or expect fewer.'),
-    ];
+  if (isConfined(census) && busIsWhole && !hasOrphans && census.nodeIds.length < expectedCount) {
+    const message = `${counted}: this job was given only physical devices ${formatIdList(census.nodeIds)}`;
+    return [errorFinding('environment', 'too-few-devices', message, 'Request more for it, or expect fewer.')];
   }
   const lost = lostPhysicalIds(inventory, expectedCount);
   const which = lost.length > 0 ? `: physical ${formatIdList(lost)} dropped out, which shifts the ids after it` : '';

@@ -1,11 +1,14 @@
-import { below, type Host, listFolder, statOf } from './host.ts';
+import { userAndNodes } from './facts/access.ts';
+import { below, type Host, statOf } from './host.ts';
 import { npusOnBus } from './pci.ts';
 
 /** The devices that a host shows without any vendor library, to hold the driver's list against. */
 export interface Census {
   inContainer: boolean;
-  /** The N of each /dev/davinciN, ascending. */
+  /** The N of each /dev/davinciN that this process may use, ascending. */
   nodeIds: number[];
+  /** There are others that it may not, as when a scheduler shares a host without containers. */
+  someWithheld: boolean;
   /** How many NPUs the PCI bus has; `null` when it shows none, as in a sandbox or on a board without PCI. */
   busCount: number | null;
 }
@@ -19,10 +22,11 @@ function isContainer(host: Host): boolean {
 }
 
 export function takeCensus(host: Host): Census {
-  const names = listFolder(below(host, '/dev')).filter((name) => /^davinci\d+$/.test(name));
+  const nodes = userAndNodes(host).nodes.filter(({ physicalId, isFolder }) => physicalId !== null && !isFolder);
   return {
     inContainer: isContainer(host),
-    nodeIds: names.map((name) => Number(name.slice('davinci'.length))).sort((a, b) => a - b),
+    nodeIds: nodes.flatMap(({ physicalId, usable }) => (usable ? (physicalId ?? []) : [])).sort((a, b) => a - b),
+    someWithheld: nodes.some(({ usable }) => !usable),
     busCount: npusOnBus(host).length || null,
   };
 }

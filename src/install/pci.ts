@@ -1,6 +1,7 @@
+import { closeSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import type { PcieLink } from '../report/rows/device.ts';
-import { below, type Host, listFolder, readSystemFile } from './host.ts';
+import { below, type Host, listFolder, orNull, readSystemFile } from './host.ts';
 
 const PCI_FOLDER = '/sys/bus/pci/devices';
 const HUAWEI = '0x19e5';
@@ -36,11 +37,23 @@ export function nearCpusOf(host: Host, busId: string): string | null {
   return ofNode?.trim() || attribute(host, busId, 'local_cpulist');
 }
 
+/** A card that has dropped off keeps its folder until the next scan, but its registers read as all ones. */
+function stillAnswers(host: Host, busId: string): boolean {
+  const vendorId = Buffer.alloc(2);
+  orNull(() => {
+    const registers = openSync(below(host, join(PCI_FOLDER, busId, 'config')), 'r');
+    try {
+      readSync(registers, vendorId);
+    } finally {
+      closeSync(registers);
+    }
+  });
+  return vendorId.readUInt16LE() !== 0xffff;
+}
+
 /** The NPUs on the bus. A container sees all of the host's here, whichever it was given. */
 export function npusOnBus(host: Host): string[] {
-  return listFolder(below(host, PCI_FOLDER)).filter((busId) => {
-    return (
-      attribute(host, busId, 'vendor') === HUAWEI && NPU_DEVICE_IDS.includes(attribute(host, busId, 'device') ?? '')
-    );
-  });
+  return listFolder(below(host, PCI_FOLDER))
+    .filter((busId) => attribute(host, busId, 'vendor') === HUAWEI)
+    .filter((busId) => NPU_DEVICE_IDS.includes(attribute(host, busId, 'device') ?? '') && stillAnswers(host, busId));
 }

@@ -20,7 +20,6 @@ import type { DcmiFailure } from '../inventory/types.ts';
 import type { Workbench } from '../workbench.ts';
 
 export interface NodeSurvey {
-  isAscend: boolean;
   census: Census;
   visibleList: string | null;
 }
@@ -33,6 +32,9 @@ export type Listing = { simulated: boolean } & (
   | { chips: ListedChip[]; driverVersion: string | null }
   | { failure: DcmiFailure }
 );
+
+/** A plugin's devices have nothing to do with any /dev/davinciN. */
+const NO_ASCEND_DEVICES: Census = { inContainer: false, nodeIds: [], someWithheld: false, busCount: null };
 
 /** DCMI has no call to end it, so it lasts as long as the process. */
 let loaded: Dcmi | undefined;
@@ -55,8 +57,8 @@ function hostOf({ settings }: Workbench): Host {
 /** Loads no library, so it answers whatever state the driver is in. */
 export function survey(workbench: Workbench): NodeSurvey {
   const isAscend = workbench.settings.source.kind === 'ascend';
-  const census = isAscend ? takeCensus(hostOf(workbench)) : { inContainer: false, nodeIds: [], busCount: null };
-  return { isAscend, census, visibleList: process.env[VISIBLE_DEVICES_VARIABLE] ?? null };
+  const census = isAscend ? takeCensus(hostOf(workbench)) : NO_ASCEND_DEVICES;
+  return { census, visibleList: process.env[VISIBLE_DEVICES_VARIABLE] ?? null };
 }
 
 export function listChips(workbench: Workbench): Listing {

@@ -34,8 +34,8 @@ function describeNodes(nodes: DeviceNode[]): string {
     ({ mode, owner, group, usable }) => `${mode} ${owner}:${group}${usable ? '' : ', refused'}`,
   );
   const groups = [...alike].map(([permissions, members]) => {
-    const ids = members.flatMap(({ name }) => /^davinci(\d+)$/.exec(name)?.[1] ?? []).map(Number);
-    const shared = members.map(({ name }) => name).filter((name) => !/^davinci\d/.test(name));
+    const ids = members.flatMap(({ physicalId }) => physicalId ?? []);
+    const shared = members.filter(({ physicalId }) => physicalId === null).map(({ name }) => name);
     return `${[...(ids.length > 0 ? [`davinci[${formatIdList(ids)}]`] : []), ...shared].join(', ')} (${permissions})`;
   });
   return groups.join('; ') || 'none';

@@ -11,6 +11,8 @@ export interface UserFacts {
 
 export interface DeviceNode {
   name: string;
+  /** The N of davinciN; `null` for the nodes that all devices share. */
+  physicalId: number | null;
   /** Docker makes a folder when `-v` names a device that the host lacks. */
   isFolder: boolean;
   mode: string;
@@ -82,7 +84,7 @@ function gatherHolders(host: Host): Holder[] | null {
   });
 }
 
-export function gatherAccess(host: Host): AccessFacts {
+export function userAndNodes(host: Host): Pick<AccessFacts, 'user' | 'nodes'> {
   const [users, groups] = [namesIn(host, '/etc/passwd'), namesIn(host, '/etc/group')];
   const user = gatherUser(host, users);
   const names = listFolder(below(host, '/dev')).filter((name) => NODE_NAMES.test(name));
@@ -94,6 +96,7 @@ export function gatherAccess(host: Host): AccessFacts {
     return [
       {
         name,
+        physicalId: /^davinci\d/.test(name) ? Number(name.slice('davinci'.length)) : null,
         isFolder: stats.isDirectory(),
         mode: (stats.mode & 0o777).toString(8).padStart(4, '0'),
         owner: users.get(stats.uid) ?? String(stats.uid),
@@ -104,5 +107,9 @@ export function gatherAccess(host: Host): AccessFacts {
       },
     ];
   });
-  return { user, nodes, holders: gatherHolders(host) };
+  return { user, nodes };
+}
+
+export function gatherAccess(host: Host): AccessFacts {
+  return { ...userAndNodes(host), holders: gatherHolders(host) };
 }

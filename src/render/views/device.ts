@@ -64,7 +64,9 @@ function gapNotes(rows: DeviceRow[], columns: Pick<DeviceColumn, 'header' | 'rea
       unreadable[reading] ? [{ device, header, why: unreadable[reading] }] : [],
     );
   });
-  return [...groupBy(gaps, ({ why }) => why)].map(([why, alike]) => {
+  // Calls that fail with one code share a line.
+  const reasons = groupBy(gaps, ({ why }) => why.replace(/^\w+ failed with /, 'the driver answered '));
+  return [...reasons].map(([why, alike]) => {
     const devices = [...new Set(alike.map(({ device }) => device))];
     const where = devices.length === rows.length ? '' : ` on device ${formatIdList(devices)}`;
     return `Not read${where} (${[...new Set(alike.map(({ header }) => header))].join(', ')}): ${why}`;

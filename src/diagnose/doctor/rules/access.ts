@@ -53,7 +53,7 @@ function nodesUsable(facts: NodeFacts): Finding[] {
   const [first] = refused;
   if (!first || !user) return [];
   const names = refused.map(({ name }) => name);
-  const isDevice = ({ name }: DeviceNode): boolean => /^davinci\d/.test(name);
+  const isDevice = ({ physicalId }: DeviceNode): boolean => physicalId !== null;
   // Schedulers share a host by refusing each job the other jobs' devices.
   if (refused.every(isDevice) && nodes.some((node) => isDevice(node) && node.usable)) return [];
   if (first.blockedByCgroup) {
@@ -83,9 +83,8 @@ function driverRecordMounted({ census, software, runtime }: NodeFacts): Finding[
   return [warningFinding('missing-mount', message, advice)];
 }
 
-function nodesHaveDevices({ node, inventory, access }: NodeFacts): Finding[] {
-  const isUsable = (id: number): boolean => access.nodes.some(({ name, usable }) => name === `davinci${id}` && usable);
-  const orphans = orphanedNodeIds(inventory).filter(isUsable);
+function nodesHaveDevices({ node, inventory }: NodeFacts): Finding[] {
+  const orphans = orphanedNodeIds(inventory);
   if (orphans.length === 0) return [];
   const message = `/dev has nodes for physical devices ${formatIdList(orphans)}, but the driver does not list them`;
   const advice = thenType('They dropped off the bus, or another container has them. On the host:', 'npu-smi info');

@@ -1,10 +1,9 @@
 import { HCCN_CONF, type RocePort } from '../../../install/facts/device-network.ts';
 import { sameAddress } from '../../../install/hccl-interface.ts';
 import { type Finding, infoFinding, warningFinding } from '../../../report/findings.ts';
-import { formatIdList } from '../../../report/id-lists.ts';
 import type { DeviceRow } from '../../../report/rows/device.ts';
 import { plural } from '../../../report/units.ts';
-import { suspectOf } from '../../health.ts';
+import { devicesNamed, suspectOf } from '../../health.ts';
 import { type Job, type NodeFacts, type Rule, thenType } from '../rule.ts';
 
 const RECENT_HOURS = 24;
@@ -50,7 +49,7 @@ function linksUp(facts: NodeFacts, { spansHosts }: Job): Finding[] {
   const ports = portsOf(facts);
   const down = ports.filter(({ linkUp }) => linkUp === false);
   if (down.length === 0) return [];
-  const message = `the RoCE link is down on devices ${formatIdList(down.map(({ row }) => row.device))}`;
+  const message = `the RoCE link is down on ${devicesNamed(down.map(({ row }) => row))}`;
   // A host that works alone often has no cables at all.
   if (down.length === ports.length && !spansHosts) {
     return [infoFinding('roce-link-down', `${message}, which matters only to jobs that span hosts`)];

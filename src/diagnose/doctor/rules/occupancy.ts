@@ -3,7 +3,7 @@ import { errorFinding, type Finding, warningFinding } from '../../../report/find
 import { formatIdList } from '../../../report/id-lists.ts';
 import type { DeviceRow } from '../../../report/rows/device.ts';
 import { formatBytes, GIB } from '../../../report/units.ts';
-import { suspectOf } from '../../health.ts';
+import { devicesNamed, suspectOf } from '../../health.ts';
 import { type Job, type NodeFacts, type Rule, socOf, thenType } from '../rule.ts';
 
 const DCMI_OCCUPIED = -8020;
@@ -47,11 +47,10 @@ function driverAnswers({ inventory: { dcmiFailure }, software, runtime }: NodeFa
   return [errorFinding('busy', 'device-busy', `${message}: ${causes}`, FIND_HOLDER)];
 }
 
-function noneOccupied({ inventory }: NodeFacts): Finding[] {
+export function noneOccupied({ inventory }: Pick<NodeFacts, 'inventory'>): Finding[] {
   const rows = inventory.devices.filter(({ occupied }) => occupied);
   if (rows.length === 0) return [];
-  const ids = formatIdList(rows.map(({ device }) => device));
-  const message = `the driver says that device ${ids} is occupied (${DCMI_OCCUPIED}): another container has it`;
+  const message = `another container has ${devicesNamed(rows)}: the driver answers "occupied" (${DCMI_OCCUPIED})`;
   return [errorFinding('busy', 'device-busy', message, FIND_HOLDER, rows.map(suspectOf))];
 }
 
@@ -59,10 +58,10 @@ function processesFinding(rows: DeviceRow[], { settings }: NodeFacts): Finding {
   const pids = [...new Set(rows.flatMap(({ processes }) => (processes ?? []).map(({ pid }) => pid)))];
   const sharesPort = !settings.HCCL_NPU_SOCKET_PORT_RANGE;
   const message =
-    `devices ${formatIdList(rows.map(({ device }) => device))} are in use by processes ${pids.join(', ')}` +
-    (sharesPort ? '; if those use HCCL, a new job fails with EJ0001 or on port 16666' : '');
+    `something already runs on ${devicesNamed(rows)} (pid ${pids.join(', ')})` +
+    (sharesPort ? '; if it uses HCCL, a new job fails with EJ0001 or on port 16666' : '');
   const advice = thenType(
-    'If they are left from an earlier job, end them and wait 10 s. On the host, this shows them:',
+    'If it is left from an earlier job, end it and wait 10 s. On the host, this shows it:',
     `ps -fp ${pids.join(',')}`,
   );
   const sharing = thenType('To share the devices on purpose:', 'export HCCL_NPU_SOCKET_PORT_RANGE=auto');

@@ -34,7 +34,9 @@ function adviceFor(text: string, physicalIds: (number | null)[]): string {
     const line = exportLine(intended.map((id) => physicalIds.indexOf(id)));
     return thenType(`Those are the host's numbers, but here devices count from 0 (${pairs}):`, line);
   }
-  return thenType(`The ids here are ${formatIdList(range(physicalIds.length))} (${pairs}):`, exportLine(inRange));
+  const renumbered = physicalIds.some((physicalId, logicalId) => physicalId !== logicalId);
+  const ids = formatIdList(range(physicalIds.length)) + (renumbered ? ` (${pairs})` : '');
+  return thenType(`The ids here are ${ids}:`, exportLine(inRange));
 }
 
 /** For a list that the runtime would refuse, or cut short. */

@@ -1,0 +1,142 @@
+import { mkdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { GIB } from '../../src/report/units.ts';
+import { alteredHost, compileLibrary, DCMI_LIBRARY } from '../support/altered-host.ts';
+import { projectRoot, rowsOfKind, runCli, runJson, startCli, temporaryFolder } from '../support/cli.ts';
+
+async function devices(args, options = {}) {
+  const run = await runJson(`devices ${args}`, options);
+  return { ...run, rows: rowsOfKind(run.report, 'device'), links: rowsOfKind(run.report, 'link') };
+}
+
+test('every reading comes from the driver, in plain units, without a call to the runtime', async () => {
+  const { code, rows, report, stderr } = await devices('--sim --debug');
+  expect([code, rows.length, report.simulated]).toEqual([0, 8, true]);
+  expect(rows[3]).toMatchObject({
+    physicalId: 3,
+    name: 'Ascend910B3',
+    totalBytes: 64 * GIB,
+    health: 'ok',
+    pcie: { width: 16 },
+  });
+  expect(rows[3].unreadable).toEqual({});
+  expect(stderr).toContain('dcmi_init');
+  expect(stderr).not.toMatch(/\bacl[A-Za-z]+\(/);
+});
+
+test('user, logical and physical ids are joined when a card is gone and others are hidden', async () => {
+  const { rows, report } = await devices('--sim --fault missing:device=1', {
+    env: { ASCEND_RT_VISIBLE_DEVICES: '0,4, 5' },
+  });
+  expect(rows.map(({ device, logicalId, physicalId }) => [device, logicalId, physicalId])).toEqual([
+    [0, 0, 0],
+    [1, 4, 5],
+  ]);
+  expect(report.findings).toMatchObject([{ id: 'visible-devices-cut-short', severity: 'warning' }]);
+});
+
+test("an A3's two chips share a card and a link of their own, and sixteen fit a terminal", async () => {
+  const { rows, links } = await devices('--sim --machine a3 --topology --devices 2-4');
+  expect(rows.map(({ cardId, chipId }) => `${cardId}/${chipId}`)).toEqual(['1/0', '1/1', '2/0']);
+  expect(links.map(({ link }) => link)).toEqual(['SIO', 'HCCS_SW', 'HCCS_SW']);
+  const { stdout } = await runCli('devices --sim --machine a3 --topology');
+  expect(Math.max(...stdout.split('\n').map((line) => line.length))).toBeLessThanOrEqual(100);
+});
+
+test('a 950 is read through the second generation of the API', async () => {
+  const { rows, links } = await devices('--sim --machine 950 --topology --devices 0-1');
+  expect(rows[1]).toMatchObject({
+    physicalId: 1,
+    cardId: null,
+    health: 'ok',
+    name: expect.stringMatching(/^Ascend950\w+_\d+$/),
+  });
+  expect(links).toMatchObject([{ link: 'UB' }]);
+});
+
+test("a 310P gives its DDR and its card's power, and says that it has no topology", async () => {
+  const { code, rows, errors } = await devices('--sim --machine 310p --topology');
+  expect(rows[0]).toMatchObject({ totalBytes: expect.any(Number), powerW: rows[1].powerW, memoryTemperatureC: null });
+  expect(rows[0].powerW).toBeGreaterThan(0);
+  expect([code, errors[0].id]).toEqual([3, 'no-topology']);
+});
+
+test('an ECC alarm is put in words and blamed on its device, while a busy device only gets a warning', async () => {
+  const { code, rows, errors, report } = await devices('--sim --fault ecc:device=3 --fault busy:device=5');
+  expect(code).toBe(1);
+  expect(rows[3].faultCodes).toEqual([{ code: '0x80E01801', meaning: expect.stringContaining('multi-bit') }]);
+  expect(new Set(errors.flatMap(({ suspects }) => suspects.map(({ device }) => device)))).toEqual(new Set([3]));
+  expect(rows[5]).toMatchObject({
+    occupied: true,
+    health: null,
+    unreadable: { health: expect.stringContaining('-8020') },
+  });
+  expect(report.findings[0]).toMatchObject({ id: 'device-busy', severity: 'warning' });
+});
+
+test('a device that crashes the driver does not hide the others', async () => {
+  const { code, rows, errors } = await devices('--sim --fault crash:device=2,call=dcmi_get_device_health');
+  expect(rows.map(({ health }) => health)).toEqual(['ok', 'ok', null, 'ok', 'ok', 'ok', 'ok', 'ok']);
+  expect([code, errors]).toMatchObject([1, [{ id: 'crash', suspects: [{ device: 2, physicalId: 2 }] }]]);
+});
+
+test('without DCMI the devices are opened, one that fails is named, and the gaps say why', async () => {
+  const faults = ['error:device=1,call=aclrtSetDevice,code=507033'];
+  const { env } = await alteredHost({ without: [DCMI_LIBRARY], faults, cann: '8.1' });
+  const { code, rows, errors } = await devices('', { env: { ...env, ASCEND_RT_VISIBLE_DEVICES: '1,6' } });
+  expect(rows).toMatchObject([
+    { device: 0, physicalId: 1, totalBytes: null },
+    { device: 1, physicalId: 6, source: 'runtime', totalBytes: expect.any(Number), aiCores: 20, health: null },
+  ]);
+  expect(rows[1].unreadable.health).toContain('libdcmi.so');
+  expect([code, errors]).toMatchObject([1, [{ suspects: [{ device: 0, physicalId: 1 }] }]]);
+});
+
+test('an old and awkward driver in a container, with no CANN at all, still gives what it has', async () => {
+  const env = { ASCEND_RT_ROOT: temporaryFolder() };
+  const library = join(env.ASCEND_RT_ROOT, DCMI_LIBRARY);
+  mkdirSync(dirname(library), { recursive: true });
+  compileLibrary(readFileSync(join(projectRoot, 'test/fixtures/awkward-dcmi.c')), library);
+  const { rows, report } = await devices('', { env });
+  expect(rows).toMatchObject([
+    {
+      physicalId: 4,
+      cardId: 9,
+      name: 'Ascend910B4',
+      temperatureC: 51,
+      powerW: 123.4,
+      networkAddress: '2001:db8::7/64',
+    },
+    {
+      physicalId: 6,
+      cardId: 2,
+      health: 'absent',
+      temperatureC: null,
+      unreadable: { ecc: expect.stringContaining('has no') },
+    },
+  ]);
+  expect(rows[0].processes.at(-1)).toEqual({ pid: 1063, bytes: 5 * GIB });
+  expect([report.simulated, ...report.findings.map(({ id }) => id)]).toEqual([false, 'health-alarm', 'device-missing']);
+  expect((await runCli('devices', { env })).stdout).toContain('0x8000ABCD (fan stalled)');
+});
+
+test('a watch prints one report a line until it is stopped', async () => {
+  const { child, output, ended } = startCli('devices --sim --devices 0 --watch 20ms --format jsonl');
+  await vi.waitFor(() => expect(output.stdout.split('\n').length).toBeGreaterThan(3), { timeout: 20_000 });
+  child.kill('SIGINT');
+  const { code, stdout } = await ended;
+  expect(code).toBe(130);
+  expect(stdout.match(/"kind":"device"/g).length).toBeGreaterThanOrEqual(3);
+  for (const line of stdout.trim().split('\n')) JSON.parse(line);
+});
+
+test.each([
+  ['--sim --devices 8', {}, 2, 'there is no device 8'],
+  ['--sim --watch', {}, 2, '--watch'],
+  ['--sim', { ASCEND_RT_VISIBLE_DEVICES: '3,1' }, 3, 'ascending'],
+  ['', { ASCEND_RT_ROOT: '/nonexistent' }, 3, 'no CANN'],
+])('devices %s with %j exits %i', async (args, env, exitCode, words) => {
+  const { code, errors } = await devices(args, { env });
+  expect([code, errors[0].message]).toEqual([exitCode, expect.stringContaining(words)]);
+});
