@@ -50,11 +50,15 @@ function seriesOf(
   return all.filter((series) => series.points.length > 0);
 }
 
+function placeLabel(point: Point): string {
+  return point.node || typeof point.peer === 'number' ? describePlace(point) : `device ${point.device}`;
+}
+
 function sweepCharts(name: string, bandwidthUnit: string, points: Point[]): Chart[] {
   const sweeps = [...groupBy(points, ({ key }) => seriesKey(key)).values()];
   const lines = (figure: keyof Figures): Series[] =>
     sweeps.flatMap((sweep, colorIndex) => {
-      const place = sweeps.length > 1 ? describePlace(sweep[0]) : '';
+      const place = sweeps.length > 1 ? placeLabel(sweep[0]) : '';
       return seriesOf(sweep, figure, ({ bytes }) => bytes, place).map((series) => ({ ...series, colorIndex }));
     });
   return [
@@ -92,7 +96,7 @@ function heatMaps(name: string, links: Point[]): Chart[] {
 function familyCharts(key: string, points: Point[]): Chart[] {
   const name = describeKey(key);
   const unit = key.includes('/ranks=') && !key.includes('/ranks=1/') ? 'bus GB/s' : 'GB/s';
-  const largestBytes = itemAt(points, points.length - 1).bytes;
+  const largestBytes = (points.findLast(({ current }) => current) ?? itemAt(points, 0)).bytes;
   const largest = points.filter(({ bytes }) => bytes === largestBytes);
   const atLargest = `${name}, ${formatBytes(largestBytes)}`;
   const sweeps = largest.length < points.length ? sweepCharts(name, unit, points) : [];

@@ -1,8 +1,12 @@
 import stringWidth from 'string-width';
 
 const PLAIN_ASCII = /^[ -~]*$/;
-/** A command of ours to the end of its clause, a span in backticks, a flag with its number, or else one word. */
-const UNBREAKABLE = /ascend-rt (?:[^\s]*[^\s.,;:] ){0,16}\S+|\S{0,2}`[^`]{1,300}`\S*|--[\w-]{1,40} \d\S*|\S+/g;
+const COMMAND_TO_END_OF_CLAUSE = /ascend-rt (?:\S*[^\s.,;:] ){0,16}\S+/;
+const SPAN_IN_BACKTICKS = /\S{0,2}`[^`]{1,300}`\S*/;
+const FLAG_WITH_NUMBER = /--[\w-]{1,40} \d\S*/;
+const NUMBER_WITH_UNIT = /\d[\d.,]{0,20} (?:[KMGT]iB|GB\/s|[mu]s)\b\S*/;
+const PHRASES = [COMMAND_TO_END_OF_CLAUSE, SPAN_IN_BACKTICKS, FLAG_WITH_NUMBER, NUMBER_WITH_UNIT];
+const UNBREAKABLE = new RegExp([...PHRASES, /\S+/].map(({ source }) => source).join('|'), 'g');
 
 /** The columns that one line takes, where a CJK character takes two. */
 export function displayWidth(line: string): number {
