@@ -81,6 +81,8 @@ export const command: CommandDefinition<ProfilerFlags> = {
   ],
   async run(context, flags, args) {
     const settings = resolveSettings(flags);
+    // The command records its own options, and knows which of them are secret.
+    delete context.report.options.args;
     refuseUnprofilable(context, settings, args);
     prepareFolder(settings.folder);
     Object.assign(context.report.options, { collect: settings.sources, metrics: settings.metrics });

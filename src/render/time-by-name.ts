@@ -1,7 +1,7 @@
 import type { TimeByName } from '../report/rows/profile.ts';
 import { type Cell, type Column, fixed, UNKNOWN } from './section.ts';
 
-export function percentCell(percent: number | null): Cell {
+export function shareCell(percent: number | null): Cell {
   return percent === null ? UNKNOWN : { text: `${percent.toFixed(1)}%`, bar: percent / 100 };
 }
 
@@ -16,5 +16,5 @@ export const TIME_COLUMNS: Column[] = [
 
 export function timeCells({ count, totalUs, sharePercent, maxUs }: TimeByName): Cell[] {
   const meanUs = count > 0 ? totalUs / count : null;
-  return [String(count), fixed(totalUs, 3), percentCell(sharePercent), fixed(meanUs, 3), fixed(maxUs, 3)];
+  return [String(count), fixed(totalUs, 3), shareCell(sharePercent), fixed(meanUs, 3), fixed(maxUs, 3)];
 }

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { addVendorData } from '../../src/commands/profile/vendor-data.ts';
 import { median } from '../../src/report/statistics.ts';
 import { parseReport, rowsOfKind, runJson, startCli, temporaryFolder } from '../support/cli.ts';
+import { buildPlugin } from '../support/plugin.ts';
 import { eventually, processMarker } from '../support/processes.ts';
 import { exportFolder, opSummary } from '../support/profile-exports.ts';
 import { readTraceEvents, runProfile } from '../support/traces.ts';
@@ -25,7 +26,7 @@ function idsOf(report) {
 
 test("each rank's spans in the trace match the report", async () => {
   const { code, report, events } = await runProfile('--sim -- bench allreduce --ranks 4 -b 4K -e 64K -f 16 -n 14');
-  expect([code, report.command]).toEqual([0, 'bench allreduce']);
+  expect([code, report.command, report.options.args]).toEqual([0, 'bench allreduce', undefined]);
   const ranks = events().filter(({ name }) => name === 'process_name');
   expect(ranks.map(({ args }) => args.name)).toEqual([0, 1, 2, 3].map((n) => `rank ${n} (device ${n}), simulated`));
   const rows = rowsOfKind(report, 'collective');
@@ -95,6 +96,13 @@ test('a profiler that will not start fails the run, which is traced all the same
   expect(code).not.toBe(0);
   expect(errors).toMatchObject([{ id: 'profiler-failed', message: expect.stringContaining('aclprofStart') }]);
   expect(rowsOfKind(report, 'trace')).toHaveLength(1);
+});
+
+test("through a plugin there is a timeline on the host's clock, and the reason for no more", async () => {
+  const { code, report } = await runProfile(`--plugin ${await buildPlugin()} -- bench allreduce --ranks 2 -e 8K -n 7`);
+  expect(code).toBe(0);
+  expect(rowsOfKind(report, 'stream-time')).toMatchObject([{ clock: 'host' }, { clock: 'host' }]);
+  expect(idsOf(report)).toContain('profiler-skipped');
 });
 
 test('another program gets the msprof line, quoted, and is not run', async () => {

@@ -100,8 +100,8 @@ function noData({ report }: Context, folder: string): Finding {
 /** Exports and summarises the raw folders that this run made, or says how to. A failure here leaves the status alone. */
 export async function addVendorData(context: Context, folder: string, rawFolders: string[]): Promise<void> {
   const { report, signal, progress } = context;
-  if (report.environment.nodes.length > 1) {
-    report.findings.push(notExported(folder, "each other node's lies on that node"));
+  if (report.environment.nodes.length > 1 && !report.simulated) {
+    report.findings.push(notExported(folder, 'the other nodes each hold their own part of it'));
   }
   if (rawFolders.length === 0) {
     report.findings.push(noData(context, folder));

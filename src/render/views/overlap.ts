@@ -1,6 +1,6 @@
 import { devicePlace } from '../device-place.ts';
 import { type Column, fixed, type View } from '../section.ts';
-import { percentCell } from '../time-by-name.ts';
+import { shareCell } from '../time-by-name.ts';
 
 const TITLE = 'Overlap of copies with collectives';
 const FIGURES = ['copies us', 'collectives us', 'both us', 'of the copies'];
@@ -15,7 +15,7 @@ export const view: View<'overlap'> = (rows, report) => {
       rows: withBoth.map((row) => [
         devicePlace(row, report),
         ...[row.copyUs, row.collectiveUs, row.overlapUs].map((timeUs) => fixed(timeUs, 1)),
-        percentCell(row.overlapPercent),
+        shareCell(row.overlapPercent),
       ]),
     },
   ];

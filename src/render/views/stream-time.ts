@@ -1,7 +1,7 @@
 import { plural } from '../../report/units.ts';
 import { devicePlace } from '../device-place.ts';
 import { type Column, fixed, type View } from '../section.ts';
-import { percentCell } from '../time-by-name.ts';
+import { shareCell } from '../time-by-name.ts';
 
 const SHOWN = 32;
 const FIGURES = ['stream', 'calls', 'span us', 'busy us', 'utilisation'];
@@ -10,7 +10,9 @@ export const view: View<'stream-time'> = (rows, report) => {
   const busiest = new Set(rows.toSorted((a, b) => b.busyUs - a.busyUs).slice(0, SHOWN));
   const notes = rows.length > SHOWN ? [`--json also has ${plural(rows.length - SHOWN, 'less busy stream')}.`] : [];
   if (rows.some((row) => row.clock === 'host')) {
-    notes.push('This backend cannot time events, so work counts as running until more is queued or a wait for it ends.');
+    notes.push(
+      'This backend cannot time events, so work counts as running until more is queued or a wait for it ends.',
+    );
   }
   const shown = rows.filter((row) => busiest.has(row));
   return [
@@ -23,7 +25,7 @@ export const view: View<'stream-time'> = (rows, report) => {
         String(row.calls),
         fixed(row.spanUs, 1),
         fixed(row.busyUs, 1),
-        percentCell(row.utilizationPercent),
+        shareCell(row.utilizationPercent),
       ]),
       notes,
     },
