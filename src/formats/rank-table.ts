@@ -17,7 +17,7 @@ function parseJson(text: string, file: string): unknown {
     return JSON.parse(text);
   } catch (error) {
     const advice = "HCCL takes strict JSON: remove any comments, as in the manual's examples, and trailing commas.";
-    throw badRankTable(`${file} is not JSON: ${messageOf(error)}`, advice);
+    throw badRankTable(`${file} is not JSON: ${messageOf(error).replace(/\s+/g, ' ')}`, advice);
   }
 }
 

@@ -5,6 +5,7 @@ import { type Install, workerEnvironment } from '../locate.ts';
 import { outputOf } from './run-program.ts';
 
 export const HCCN_CONF = '/etc/hccn.conf';
+export const ROOT_INFO_FILE = '/etc/hccl_rootInfo.json';
 
 /** What /etc/hccn.conf says, by physical id. */
 export interface HccnConf {
@@ -24,6 +25,7 @@ export interface RocePort {
 
 export interface DeviceNetworkFacts {
   conf: HccnConf | null;
+  hasRootInfoFile: boolean;
   /** `null` when `hccn_tool` is not there, as in most containers, or was not asked. */
   ports: RocePort[] | null;
 }
@@ -79,9 +81,9 @@ export async function gatherDeviceNetwork(
   physicalIds: number[],
   deadline: AbortSignal,
 ): Promise<DeviceNetworkFacts> {
-  const conf = readConf(host);
+  const files = { conf: readConf(host), hasRootInfoFile: statOf(below(host, ROOT_INFO_FILE))?.isFile() ?? false };
   const tool = install.driver && join(install.driver.directory, 'tools/hccn_tool');
-  if (!tool || physicalIds.length === 0 || !statOf(tool)?.isFile()) return { conf, ports: null };
+  if (!tool || physicalIds.length === 0 || !statOf(tool)?.isFile()) return { ...files, ports: null };
   const env = { ...host.env, ...workerEnvironment(host, install) };
-  return { conf, ports: await Promise.all(physicalIds.map((id) => readPort(tool, id, env, deadline))) };
+  return { ...files, ports: await Promise.all(physicalIds.map((id) => readPort(tool, id, env, deadline))) };
 }

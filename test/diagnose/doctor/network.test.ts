@@ -24,6 +24,7 @@ test.each([
   [{ HCCL_IF_IP: 'eth0' }, 'hccl-bad-value', 'environment', 'IP address'],
   [{ HCCL_NPU_SOCKET_PORT_RANGE: '10-20,15' }, 'hccl-bad-value', 'environment', 'overlap'],
   [{ HCCL_INTRA_PCIE_ENABLE: '1', HCCL_INTRA_ROCE_ENABLE: '1' }, 'hccl-bad-value', 'environment', 'both 1'],
+  [{ HCCL_INTRA_ROCE_ENABLE: '0' }, 'hccl-bad-value', 'environment', 'counterpart is unset'],
   [{ HCCL_WHITELIST_DISABLE: '0' }, 'hccl-bad-value', 'environment', 'HCCL_WHITELIST_FILE'],
   [{ HCCL_OP_EXPANSION_MODE: 'aiv' }, 'hccl-value-ignored', undefined, 'AIV'],
   [{ HCCL_BUFFER_SIZE: 'a b' }, 'misspelt-variable', undefined, "export HCCL_BUFFSIZE='a b'"],
@@ -96,6 +97,11 @@ test('a stale address in hccn.conf is corrected, and its absence matters between
   const stale = await madeUpNode({ files: { '/etc/hccn.conf': 'address_0=192.0.2.10\r\naddress_1=192.0.2.99\r\n' } });
   expect(onlyProblem(stale)).toMatchObject(problem('hccn-conf-stale', undefined, 'address_1=192.0.2.11'));
   expect(onlyProblem(await madeUpNode({ files: CONTAINER }), needsTable(serverTable())).id).toBe('hccn-conf-missing');
+});
+
+test('a 950 without its root info file is told so', () => {
+  const ids = problemsOf({ ...healthy, runtime: { ...healthy.runtime, soc: 'Ascend950PR_9599' } }).map(({ id }) => id);
+  expect(ids).toContain('root-info-missing');
 });
 
 /** A stand-in for hccn_tool that answers differently for device 1. */

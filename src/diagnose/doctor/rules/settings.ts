@@ -28,11 +28,18 @@ function valuesInRange(facts: NodeFacts): Finding[] {
   });
 }
 
-function valuesAgree({ settings }: NodeFacts): Finding[] {
+function valuesAgree(facts: NodeFacts): Finding[] {
+  const { settings } = facts;
   const { HCCL_INTRA_PCIE_ENABLE: pcie, HCCL_INTRA_ROCE_ENABLE: roce } = settings;
   const findings: Finding[] = [];
   if (pcie === '1' && roce === '1') {
     findings.push(badValue('HCCL_INTRA_PCIE_ENABLE and HCCL_INTRA_ROCE_ENABLE are both 1', 'HCCL_INTRA_PCIE_ENABLE'));
+  }
+  // The manual forbids this for these two chips only.
+  const choosesLink = ['910a', 'a2'].includes(socFamily(socOf(facts)) ?? '');
+  if (choosesLink && `${pcie ?? ''}${roce ?? ''}` === '0') {
+    const name = pcie ? 'HCCL_INTRA_PCIE_ENABLE' : 'HCCL_INTRA_ROCE_ENABLE';
+    findings.push(badValue(`${name} is 0 while its counterpart is unset`, name));
   }
   if (settings.HCCL_WHITELIST_DISABLE === '0' && !settings.HCCL_WHITELIST_FILE) {
     findings.push(badValue('HCCL_WHITELIST_DISABLE is 0 without an HCCL_WHITELIST_FILE', 'HCCL_WHITELIST_DISABLE'));
