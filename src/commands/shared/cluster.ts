@@ -13,7 +13,7 @@ import type { NodeSetUp } from '../../jobs/cluster/node-server.ts';
 import type { Counts } from '../../jobs/cluster/roster.ts';
 import { findingLines } from '../../render/findings-text.ts';
 import { errorsOf } from '../../render/summary.ts';
-import { statusOf, warningFinding } from '../../report/findings.ts';
+import { type Finding, statusOf, warningFinding } from '../../report/findings.ts';
 import type { Report } from '../../report/report.ts';
 import { printable } from '../../report/text.ts';
 import type { Context } from './command.ts';
@@ -67,17 +67,17 @@ function noteIfWaiting(context: Context, launch: Launch, awaited: () => string |
 /** However the command ends, a process that has gone is in the report once, and the others hear the status. */
 function seeToEnding(context: Context, leader: Leader): void {
   const { report } = context;
-  leader.onDeparture = ({ signal }) => {
+  leader.onQuit = ({ signal }) => {
     // As if it had come to us, so that all exit with its status.
     if (signal && !context.signal.aborted) process.emit(signal, signal);
   };
+  let departures: Finding[] | undefined;
+  // Whoever goes after we were stopped is only being stopped as well.
+  context.signal.addEventListener('abort', () => (departures = leader.departureFindings));
   context.defer(() => {
-    const departures = leader.departureFindings;
-    const messages = new Set(departures.map(({ message }) => message));
-    // A launcher passes a signal to all, and then it is enough to say so once.
-    const firstSignal = departures.find(({ status }) => status === 'interrupted');
-    const told = departures.filter((finding) => finding.status !== 'interrupted' || finding === firstSignal);
-    report.findings = [...told, ...report.findings.filter(({ message }) => !messages.has(message))];
+    departures ??= leader.departureFindings;
+    const ids = new Set(departures.map(({ id }) => id));
+    report.findings = [...departures, ...report.findings.filter(({ id }) => !ids.has(id))];
   });
   context.afterReport((exitCode) => leader.dismiss(endingOf(exitCode, report)));
 }

@@ -11,7 +11,8 @@ const BEATS_IN_SILENCE = 7;
 const CONTROL = { proof: 'proof', ping: 'ping', pong: 'pong' };
 
 export interface Loss {
-  cause: 'closed' | 'silent' | FrameError['problem'] | 'bad-message';
+  /** `held-up`: it closed after this process had itself been silent for too long. */
+  cause: 'closed' | 'held-up' | 'silent' | FrameError['problem'] | 'bad-message';
   /** Continues "it …". */
   description: string;
 }
@@ -30,6 +31,8 @@ export class Channel<Incoming, Outgoing> {
   private isLost = false;
   private trusted = false;
   private quietBeats = 0;
+  private lastBeatAtMs = performance.now();
+  private lastBeatGapMs = 0;
 
   constructor(
     private readonly socket: Socket,
@@ -56,7 +59,8 @@ export class Channel<Incoming, Outgoing> {
   }
 
   close(): void {
-    this.lose({ cause: 'closed', description: 'closed its connection' });
+    const ownSilenceMs = Math.max(this.lastBeatGapMs, performance.now() - this.lastBeatAtMs);
+    this.lose({ cause: ownSilenceMs > this.silenceMs ? 'held-up' : 'closed', description: 'closed its connection' });
     this.socket.destroy();
   }
 
@@ -92,6 +96,8 @@ export class Channel<Incoming, Outgoing> {
 
   /** Beats are counted rather than timed, so a process that was itself held up does not blame its peers for that. */
   private beat(): void {
+    this.lastBeatGapMs = performance.now() - this.lastBeatAtMs;
+    this.lastBeatAtMs += this.lastBeatGapMs;
     this.quietBeats++;
     if (this.quietBeats <= BEATS_IN_SILENCE) {
       if (this.trusted) this.write(CONTROL.ping);

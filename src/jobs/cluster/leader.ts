@@ -2,6 +2,7 @@ import { groupBy, itemAt } from '../../report/collections.ts';
 import { findingsOf, ToolError } from '../../report/errors.ts';
 import { errorFinding, type Finding } from '../../report/findings.ts';
 import { formatDuration, plural } from '../../report/units.ts';
+import { mergeFindings } from '../failure-findings.ts';
 import { within } from '../waiting.ts';
 import { environmentFindings, termFindings } from './agreement.ts';
 import { formatEndpoint } from './endpoint.ts';
@@ -9,7 +10,7 @@ import type { Departure, Ending, Hello } from './messages.ts';
 import type { NodeSetUp, ReadyNode } from './node-server.ts';
 import type { Peer } from './peer.ts';
 import { Reception } from './reception.ts';
-import { createRemoteNode } from './remote-node.ts';
+import { failingWith, setUpRemoteNode } from './remote-node.ts';
 import { type Counts, describeIds, duplicateFindings, findAbsent, formNodes, type RosterNode } from './roster.ts';
 
 /** Exiting before the others have read the end could reset their connections first. */
@@ -40,9 +41,12 @@ function setUpFindings(failed: readonly FailedNode[]): Finding[] {
 /** Process 0's side of the rendezvous. */
 export class Leader {
   readonly reception: Reception;
-  /** Called for each process that leaves or is lost. */
-  onDeparture: (departure: Departure) => void = () => {};
+  /** Called for the first process that leaves of its own accord. */
+  onQuit: (departure: Departure) => void = () => {};
   private readonly peers: Peer[] = [];
+  /** In the order of their going. Of those that quit only the first is here, as the others have the same reason. */
+  private readonly departed: Peer[] = [];
+  private anyQuit = false;
   private readonly allArrived: Promise<void>;
 
   constructor(
@@ -55,7 +59,7 @@ export class Leader {
     this.allArrived = new Promise((resolve) => {
       this.reception.onArrival = (peer) => {
         this.peers.push(peer);
-        peer.gone.then((departure) => this.onDeparture(departure));
+        peer.onGone = (quit) => this.noteDeparture(peer, quit);
         // Processes that disagree on their number are told so without waiting for one that may never be started.
         expected = Math.min(expected, peer.hello.seat.processes);
         if (this.peers.length + 1 >= expected) resolve();
@@ -70,8 +74,8 @@ export class Leader {
 
   /** What became of the processes that have gone, once for each node. */
   get departureFindings(): Finding[] {
-    const departed = this.peers.filter(({ departureFindings }) => departureFindings.length > 0);
-    return [...groupBy(departed, (peer) => peer.node ?? peer).values()].flatMap(([peer]) => peer.departureFindings);
+    const byNode = groupBy(this.departed, (peer) => peer.node ?? peer);
+    return mergeFindings([...byNode.values()].flatMap(([peer]) => peer.departureFindings));
   }
 
   /** Waits for every process, checks that they agree, and sets up each node. The reception must be listening. */
@@ -100,6 +104,13 @@ export class Leader {
     await within(DISMISSAL_WAIT_MS, Promise.all(this.peers.map((peer) => peer.dismiss(ending))));
   }
 
+  private noteDeparture(peer: Peer, quit: Departure | undefined): void {
+    if (quit && this.anyQuit) return;
+    this.departed.push(peer);
+    this.anyQuit ||= quit !== undefined;
+    if (quit) this.onQuit(quit);
+  }
+
   private peerOf(process: number): Peer {
     return itemAt(this.peers, process - 1);
   }
@@ -123,15 +134,13 @@ export class Leader {
 
   private async setUpNode(roster: RosterNode, node: number, setUp: NodeSetUp): Promise<GatheredNode | FailedNode> {
     const { processes, ...shape } = roster;
-    if (node === 0) {
-      return setUp(node).then(
-        (ready) => ({ ...ready, ...shape }),
-        (error) => ({ node, findings: findingsOf(error) }),
-      );
-    }
-    const peer = this.peerOf(processes[0]);
-    const answer = (await peer.ask({ name: 'setUp', node })) ?? { findings: [] };
-    if ('findings' in answer) return { node, findings: answer.findings };
-    return { link: createRemoteNode(peer, node, answer.environment), choices: answer.choices, ...shape };
+    const [first, ...onlookers] = processes;
+    const outcome = await (node === 0
+      ? setUp(node).catch((error) => ({ findings: findingsOf(error) }))
+      : setUpRemoteNode(this.peerOf(first), node));
+    if ('findings' in outcome) return { node, findings: outcome.findings };
+    // The launcher fails a job that has lost any process, even one that was only waiting, so we must as well.
+    const losses = (): Finding[] => onlookers.flatMap((process) => this.peerOf(process).departureFindings);
+    return { link: failingWith(losses, outcome.link), choices: outcome.choices, ...shape };
   }
 }

@@ -6,6 +6,10 @@ export type LeaderChannel = Channel<ToLeader, ToFollower>;
 
 /** `node` is `undefined` for a process that was lost before the nodes were numbered. */
 export function lostFinding(who: string, node: number | undefined, { cause, description }: Loss): Finding {
+  if (cause === 'held-up') {
+    const advice = 'It was stopped or starved of CPU. If this machine is merely slow, raise --timeout.';
+    return errorFinding('fault', 'node-lost', 'this node was silent for so long that the others gave up on it', advice);
+  }
   const advice =
     cause === 'silent'
       ? 'Check that the host is up, that its network works and that the process is not stopped.'
@@ -18,10 +22,9 @@ export function lostFinding(who: string, node: number | undefined, { cause, desc
 export class Peer {
   /** The node that it belongs to: at first as its launcher says, and for certain once all have arrived. */
   node: number | undefined;
-  /** Resolves when it has left or is lost, which at the end of the job is as it should be. */
-  readonly gone: Promise<Departure>;
+  /** Called once, when it has quit or is lost, which at the end of the job is as it should be. */
+  onGone: (quit: Departure | undefined) => void = () => {};
   private leaving: { quit: Departure } | { loss: Loss } | undefined;
-  private resolveGone: (departure: Departure) => void = () => {};
   private readonly waiting = new Map<number, (answer: unknown) => void>();
   private questionsAsked = 0;
 
@@ -30,9 +33,6 @@ export class Peer {
     readonly hello: Hello,
   ) {
     this.node = hello.seat.host?.index;
-    this.gone = new Promise((resolve) => {
-      this.resolveGone = resolve;
-    });
     channel.onMessage = (message) => this.receive(message);
     channel.lost.then((loss) => this.leave({ loss }));
   }
@@ -74,7 +74,7 @@ export class Peer {
   private leave(how: { quit: Departure } | { loss: Loss }): void {
     if (this.leaving) return;
     this.leaving = how;
-    this.resolveGone({ findings: this.departureFindings, signal: 'quit' in how ? how.quit.signal : undefined });
+    this.onGone('quit' in how ? how.quit : undefined);
     for (const resolve of this.waiting.values()) resolve(undefined);
     this.waiting.clear();
   }

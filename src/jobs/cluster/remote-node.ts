@@ -1,8 +1,8 @@
 import { findingsOf } from '../../report/errors.ts';
 import type { Finding } from '../../report/findings.ts';
-import type { NodeEnvironment } from '../../report/report.ts';
 import type { Activity, NodeLink, Reply, Request, WorkerLink } from '../protocol.ts';
 import { within } from '../waiting.ts';
+import type { ReadyNode } from './node-server.ts';
 import type { Peer } from './peer.ts';
 
 /** A little longer than the node's own supervisor takes over it, since a node that has gone silent never answers. */
@@ -53,7 +53,25 @@ class RemoteWorker implements WorkerLink {
   }
 }
 
-export function createRemoteNode(peer: Peer, index: number, environment: NodeEnvironment): NodeLink {
+/** The findings are empty if the peer has gone meanwhile, which its own `departureFindings` explain. */
+export async function setUpRemoteNode(peer: Peer, index: number): Promise<ReadyNode | { findings: Finding[] }> {
+  const answer = (await peer.ask({ name: 'setUp', node: index })) ?? { findings: [] };
+  if ('findings' in answer) return answer;
+  const { environment, choices } = answer;
   let workersStarted = 0;
-  return { index, environment, startWorker: () => new RemoteWorker(peer, workersStarted++) };
+  return { link: { index, environment, startWorker: () => new RemoteWorker(peer, workersStarted++) }, choices };
+}
+
+/** The same node, but its workers refuse further requests once there are `findings`. */
+export function failingWith(findings: () => Finding[], node: NodeLink): NodeLink {
+  const startWorker = (): WorkerLink => {
+    const worker = node.startWorker();
+    return {
+      request: (request) => (findings().length > 0 ? Promise.resolve(failed(findings())) : worker.request(request)),
+      activity: () => worker.activity(),
+      cancel: () => worker.cancel(),
+      stop: (how) => worker.stop(how),
+    };
+  };
+  return { ...node, startWorker };
 }
