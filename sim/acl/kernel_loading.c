@@ -73,7 +73,7 @@ static int find_function(aclrtBinHandle binHandle, const char *prefix, const cha
   char symbol[MESSAGE_BYTES];
   snprintf(symbol, sizeof symbol, "%s%s", prefix, name);
   void *entry = dlsym(binary->library, symbol);
-  REQUIRE(entry != NULL, ACL_ERROR_RT_KERNEL_LOOKUP, "the binary has no kernel %s", name);
+  REQUIRE(entry != NULL, ACL_ERROR_RT_PARAM_INVALID, "the binary has no kernel %s", name);
   Function *function = sim_allocate(sizeof *function);
   *function = (Function){sim_handle_open(HANDLE_FUNCTION, function), binary, entry};
   *funcHandle = function->handle;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "driver/ledger.h"
+#include "runtime/host_memory.h"
 #include "runtime/regions.h"
 
 enum { NORMAL_PAGE = 4 * KIB, HUGE_PAGE = 2 * MIB, GIANT_PAGE = GIB, SIZE_STEP = 32, PINNED_ALIGNMENT = 64 };
@@ -75,8 +76,9 @@ aclError aclrtMallocHost(void **hostPtr, size_t size) {
   WITH_CONTEXT(context);
   bool is_large = size >= HUGE_PAGE;
   void *block;
-  REQUIRE(posix_memalign(&block, is_large ? HUGE_PAGE : PINNED_ALIGNMENT, size) == 0, ACL_ERROR_RT_MEMORY_ALLOCATION,
-          "out of memory: the host cannot pin %zu bytes", size);
+  REQUIRE((!is_large || sim_host_can_spare(size)) &&
+              posix_memalign(&block, is_large ? HUGE_PAGE : PINNED_ALIGNMENT, size) == 0,
+          ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the host cannot pin %zu bytes", size);
   /* Real pinned memory is resident from the start; huge pages keep the cost of first touching ours small. */
   if (is_large) madvise(block, size, MADV_HUGEPAGE);
   memset(block, 0xa5, LESSER(size, NORMAL_PAGE));

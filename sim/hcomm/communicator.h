@@ -49,6 +49,7 @@ uint64_t sim_element_bytes(HcclDataType type);
 int sim_check_operation(const Communicator *communicator, Signature signature);
 int sim_check_membership(const Communicator *communicator);
 int sim_check_count(uint64_t count);
+HcclResult sim_out_of_memory_code(void);
 /* The device memory of `bytes` bytes at `buffer`, which may be NULL only when it is empty. */
 int sim_hccl_span(const Communicator *communicator, const void *buffer, uint64_t bytes, Span *span);
 int sim_hccl_stream(const Communicator *communicator, aclrtStream handle, Stream **stream);

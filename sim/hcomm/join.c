@@ -121,8 +121,7 @@ int sim_join(Ticket ticket, uint32_t ranks, uint32_t rank, const Settings *setti
   TRY(sim_hccl_context(&context));
   Device *device = context->device;
   TRY(check_newcomer(device, ranks, rank));
-  REQUIRE(sim_memory_take(device->physical, settings->buffer_bytes),
-          sim_machine.cann_major >= 9 ? HCCL_E_OOM : HCCL_E_MEMORY,
+  REQUIRE(sim_memory_take(device->physical, settings->buffer_bytes), sim_out_of_memory_code(),
           "out of memory: device %d cannot spare %" PRIu64 " bytes for HCCL's buffers", device->user,
           settings->buffer_bytes);
   Communicator *communicator = sim_allocate(sizeof *communicator);

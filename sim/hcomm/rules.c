@@ -100,11 +100,14 @@ int sim_check_membership(const Communicator *communicator) {
   return HCCL_SUCCESS;
 }
 
+HcclResult sim_out_of_memory_code(void) { return sim_machine.cann_major >= 9 ? HCCL_E_OOM : HCCL_E_MEMORY; }
+
 int sim_hccl_span(const Communicator *communicator, const void *buffer, uint64_t bytes, Span *span) {
   *span = (Span){0};
   if (bytes == 0) return HCCL_SUCCESS;
   REQUIRE_HCCL_POINTER(buffer);
-  if (sim_span(buffer, bytes, span) != ACL_SUCCESS) return HCCL_E_PARA;
+  int code = sim_span(buffer, bytes, span);
+  if (code != ACL_SUCCESS) return code == ACL_ERROR_RT_MEMORY_ALLOCATION ? sim_out_of_memory_code() : HCCL_E_PARA;
   REQUIRE(sim_span_device(*span) == communicator->device, HCCL_E_PARA, "%p is not memory of device %d", buffer,
           communicator->device->user);
   return HCCL_SUCCESS;

@@ -9,9 +9,12 @@
 #include <unistd.h>
 
 #include "driver/ledger.h"
+#include "runtime/host_memory.h"
 
 /* New memory is not zeroed. Spoiling all of it would back all of it, so only its beginning is. */
 enum { JUNK_BYTES = 16 * KIB, JUNK = 0xa5 };
+/* The host is asked for memory a block at a time. */
+enum { BLOCK_BYTES = 32 * MIB, FEW_BLOCKS = 3 };
 enum { STUCK_OFFSET = 259, STUCK_MASK = 0x40 };
 
 static Region **regions; /* by descending address, the order in which the host hands addresses out */
@@ -80,6 +83,7 @@ static void release_device_memory(Region *region) {
   munmap(region->address, with_guard(region->bytes));
   if (region->backing != NULL) {
     munmap(region->backing, with_guard(region->bytes));
+    free(region->used_blocks);
     fallocate(sim_arena_fd(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, region->arena_offset,
               whole_pages(region->bytes));
   }
@@ -146,7 +150,29 @@ static bool back(Region *region) {
     return false;
   }
   region->backing = memset(backing, JUNK, LESSER(region->bytes, JUNK_BYTES));
+  region->used_blocks = sim_allocate((region->bytes / BLOCK_BYTES + 1) * sizeof(bool));
   sim_span_written((Span){.region = region});
+  return true;
+}
+
+/* Takes each new block of a long range at once, so that other ranks see it gone when they ask for their next. */
+static bool use_blocks(Region *region, uint64_t offset, uint64_t bytes) {
+  static uint64_t unasked_bytes;
+  uint64_t first = offset / BLOCK_BYTES, end = sim_round_up(offset + bytes, BLOCK_BYTES) / BLOCK_BYTES;
+  uint64_t block_bytes = LESSER(region->bytes, BLOCK_BYTES), wanted_bytes = 0;
+  for (uint64_t block = first; block < end; block++) wanted_bytes += region->used_blocks[block] ? 0 : block_bytes;
+  for (uint64_t block = first; block < end; block++) {
+    if (region->used_blocks[block]) continue;
+    unasked_bytes += block_bytes;
+    if (unasked_bytes >= BLOCK_BYTES && !sim_host_can_spare(wanted_bytes)) return false;
+    unasked_bytes %= BLOCK_BYTES;
+    uint64_t start = block * BLOCK_BYTES;
+    if (end - first > FEW_BLOCKS) {
+      fallocate(sim_arena_fd(), 0, region->arena_offset + start, LESSER(BLOCK_BYTES, region->bytes - start));
+    }
+    region->used_blocks[block] = true;
+    wanted_bytes -= block_bytes;
+  }
   return true;
 }
 
@@ -159,8 +185,9 @@ int sim_span(const void *address, uint64_t bytes, Span *span) {
           "%" PRIu64 " bytes at offset %" PRIu64 " overrun an allocation of %" PRIu64, bytes, offset, region->bytes);
   REQUIRE(region->kind != REGION_RESERVED || is_mapped(region, offset, bytes), ACL_ERROR_RT_PARAM_INVALID,
           "no physical memory is mapped at %p", address);
-  REQUIRE(!is_on_device(region) || region->backing != NULL || back(region), ACL_ERROR_RT_MEMORY_ALLOCATION,
-          "the host cannot back %" PRIu64 " bytes of simulated device memory", region->bytes);
+  if (!is_on_device(region)) return ACL_SUCCESS;
+  REQUIRE((region->backing != NULL || back(region)) && use_blocks(region, offset, bytes), ACL_ERROR_RT_MEMORY_ALLOCATION,
+          "out of memory: the host cannot back more simulated device memory");
   return ACL_SUCCESS;
 }
 

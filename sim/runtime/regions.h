@@ -23,6 +23,7 @@ struct Region {
   int queued_users;
   uint64_t arena_offset;
   char *backing; /* mapped on first use */
+  bool *used_blocks;
   Mapping *mappings;
 };
 
