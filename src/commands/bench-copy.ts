@@ -6,20 +6,19 @@ import { skippedPair, whyNoPeerCopy } from '../jobs/copies.ts';
 import { bindWorkers } from '../jobs/cpu-binding.ts';
 import { chooseDevices, forEach } from '../jobs/devices.ts';
 import { mergeFindings } from '../jobs/failure-findings.ts';
-import { readInventory } from '../jobs/inventory.ts';
-import type { Place } from '../jobs/protocol.ts';
 import type { Session } from '../jobs/session.ts';
 import { coreTasks } from '../jobs/task-reference.ts';
 import { itemAt } from '../report/collections.ts';
 import { findingsOf } from '../report/errors.ts';
 import { warningFinding } from '../report/findings.ts';
 import { type Report, rowsOf } from '../report/report.ts';
+import type { DeviceRow } from '../report/rows/device.ts';
 import { testRow } from '../report/rows/test.ts';
 import { addCopyFlags, type CopyFlags, type CopyWishes, wishesOf } from './copy/flags.ts';
 import { pairsToCopy, requireRoom, routeGroups } from './copy/plan.ts';
 import { applyBlocking } from './shared/blocking.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
-import { openWorkingDevices } from './shared/open-devices.ts';
+import { askDriver, openWorkingDevices } from './shared/open-devices.ts';
 import { openSession } from './shared/session.ts';
 import { sweepSizes } from './shared/sweep.ts';
 
@@ -36,8 +35,7 @@ function recordOptions({ options }: Report, { directions, hostMemories, sweep, p
   });
 }
 
-async function bindToNearCpus({ report }: Context, session: Session, places: Place[]): Promise<void> {
-  const inventory = await readInventory(session, { devices: places.map(({ device }) => device), open: 'never' });
+async function bindToNearCpus({ report }: Context, session: Session, inventory: DeviceRow[]): Promise<void> {
   const { bindings, findings } = await bindWorkers(session, inventory);
   report.options.boundCpus = Object.fromEntries(bindings.map(({ device, cpus }) => [device, cpus]));
   report.findings.push(...findings);
@@ -102,8 +100,9 @@ export const command: CommandDefinition<CopyFlags> = {
     applyBlocking(context, flags);
     const session = await openSession(context);
     const chosen = await chooseDevices(session, 0, context.global.devices);
-    if (flags.bind) await bindToNearCpus(context, session, chosen);
-    const opened = await openWorkingDevices(context, session, chosen);
+    const inventory = await askDriver(session, chosen);
+    if (flags.bind) await bindToNearCpus(context, session, inventory);
+    const opened = await openWorkingDevices(context, session, chosen, inventory);
     requireRoom(sweepSizes(wishes.sweep).at(-1) ?? 0, opened, wishes);
     const places = opened.map(({ place }) => place);
     if (wishes.directions.includes('p2p') && places.length === 1) {

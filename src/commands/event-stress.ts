@@ -8,7 +8,7 @@ import { parseDurationMs, plural } from '../report/units.ts';
 import { addBlockingFlag, applyBlocking, type BlockingFlags } from './shared/blocking.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
 import { flag, integer } from './shared/flags.ts';
-import { openWorkingDevices } from './shared/open-devices.ts';
+import { askDriver, openWorkingDevices } from './shared/open-devices.ts';
 import { openSession } from './shared/session.ts';
 
 const DEFAULT_OPERATIONS = 5000;
@@ -112,7 +112,8 @@ export const command: CommandDefinition<StressFlags> = {
     const session = await openSession(context);
     const chosen = await chooseDevices(session, 0, context.global.devices);
     await requireStreams(session, flags.streams ?? DEFAULT_STREAMS);
-    const places = (await openWorkingDevices(context, session, chosen)).map(({ place }) => place);
+    const opened = await openWorkingDevices(context, session, chosen, await askDriver(session, chosen));
+    const places = opened.map(({ place }) => place);
     if (flags.limits) await reportLimits(context, session, places);
     else await stress(context, session, places, flags);
   },

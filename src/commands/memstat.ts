@@ -1,6 +1,5 @@
 import type { MemoryTestSize } from '../bench/memory/pattern-test.ts';
 import { chooseDevices, forEach } from '../jobs/devices.ts';
-import { readInventory } from '../jobs/inventory.ts';
 import {
   DEFAULT_MEMORY_TEST_BYTES,
   parseMemoryTestSize,
@@ -12,21 +11,18 @@ import {
 import type { Place } from '../jobs/protocol.ts';
 import type { Session } from '../jobs/session.ts';
 import { usageError } from '../report/errors.ts';
+import type { Finding } from '../report/findings.ts';
 import type { DeviceRow } from '../report/rows/device.ts';
-import { formatBytes, plural } from '../report/units.ts';
+import { formatBytes, MIB, plural } from '../report/units.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
 import { flag } from './shared/flags.ts';
-import { openWorkingDevices } from './shared/open-devices.ts';
+import { askDriver, openWorkingDevices } from './shared/open-devices.ts';
 import { openSession } from './shared/session.ts';
 import { addWatchFlag, onceOrWatch, refuseUnwatchableFormat, type WatchFlags } from './shared/watch.ts';
 
 interface MemstatFlags extends WatchFlags {
   probe?: boolean;
   test?: MemoryTestSize;
-}
-
-function askDriver(session: Session, places: Place[]): Promise<DeviceRow[]> {
-  return readInventory(session, { devices: places.map(({ device }) => device), open: 'never' });
 }
 
 /** Every chosen device gets a row. Returns those that answered. */
@@ -44,6 +40,23 @@ async function reportUse(
   }
   report.findings.push(...findings);
   return succeeded.map(({ item }) => item);
+}
+
+/** Once, or with `--watch` for ever. Returns the devices that answered. */
+async function showUse(context: Context, session: Session, chosen: Place[], flags: WatchFlags): Promise<Place[]> {
+  const { report } = context;
+  // Before any device is opened, so that our own workers are not among the holders.
+  const firstInventory = await askDriver(session, chosen);
+  let working = (await openWorkingDevices(context, session, chosen, firstInventory)).map(({ place }) => place);
+  let standing: Finding[] | undefined;
+  await onceOrWatch(context, flags, async () => {
+    const inventory = standing ? await askDriver(session, chosen) : firstInventory;
+    // A device that failed is not asked again, so each snapshot repeats why.
+    report.findings.push(...(standing ?? []));
+    working = await reportUse(context, session, { chosen, working }, inventory);
+    standing = [...report.findings];
+  });
+  return working;
 }
 
 async function reportProbe({ report, progress }: Context, session: Session, places: Place[]): Promise<Place[]> {
@@ -73,7 +86,7 @@ export const command: CommandDefinition<MemstatFlags> = {
     declared
       .description("Show each device's memory and who holds it; probe its allocator; test its bits.")
       .option('--probe', 'find the largest block, and what allocations cost in memory and time')
-      .addOption(test.preset(`${DEFAULT_MEMORY_TEST_BYTES / 2 ** 20}M`));
+      .addOption(test.preset(`${DEFAULT_MEMORY_TEST_BYTES / MIB}M`));
     addWatchFlag(declared);
   },
   examples: (name) => [
@@ -90,13 +103,7 @@ export const command: CommandDefinition<MemstatFlags> = {
     }
     const session = await openSession(context);
     const chosen = await chooseDevices(session, 0, context.global.devices);
-    // Before any device is opened, so that our own workers are not among the holders.
-    let inventory: DeviceRow[] | undefined = await askDriver(session, chosen);
-    let working = (await openWorkingDevices(context, session, chosen)).map(({ place }) => place);
-    await onceOrWatch(context, flags, async () => {
-      working = await reportUse(context, session, { chosen, working }, inventory ?? (await askDriver(session, chosen)));
-      inventory = undefined;
-    });
+    let working = await showUse(context, session, chosen, flags);
     if (flags.probe) working = await reportProbe(context, session, working);
     if (flags.test) await reportTest(context, session, working, flags.test);
   },

@@ -1,8 +1,11 @@
 import { groupBy } from '../report/collections.ts';
 import { errorFinding, type Finding, warningFinding } from '../report/findings.ts';
 import type { CopyRow } from '../report/rows/copy.ts';
+import { relativeErrorOfMedian } from '../report/statistics.ts';
 import { formatBytes, plural } from '../report/units.ts';
 
+/** On the host's clock a median seldom settles to the sampler's 1%, and a few percent mislead nobody. */
+const NOTABLE_ERROR = 0.05;
 const FLOOR_ADVICE = "ascend-rt devices shows the speed and width of the device's PCIe link, and the CPUs near it.";
 
 /** The largest size, and at that size the fastest kind of host memory. */
@@ -24,9 +27,11 @@ export function h2dFloorFindings(rows: readonly CopyRow[], minGBps: number | und
 }
 
 export function unsteadyCopyFindings(rows: readonly CopyRow[]): Finding[] {
-  const unsteady = rows.filter(({ stoppedBy }) => stoppedBy === 'budget').length;
+  const unsteady = rows.filter(
+    ({ stoppedBy, timeUs }) => stoppedBy === 'budget' && (relativeErrorOfMedian(timeUs) ?? 0) > NOTABLE_ERROR,
+  ).length;
   if (unsteady === 0) return [];
-  const message = `${unsteady} of ${plural(rows.length, 'median')} had not settled when the time for it ran out`;
+  const message = `${plural(unsteady, 'median was', 'medians were')} still uncertain by over 5% when time ran out`;
   return [
     warningFinding('unsteady', message, 'Something else may be using the CPUs or devices. -n takes more samples.'),
   ];

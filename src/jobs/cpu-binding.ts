@@ -31,6 +31,7 @@ export async function bindWorkers(
   const far = succeeded.filter(({ value }) => value?.length === 0).map(({ item }) => item.device);
   if (far.length === 0) return { bindings, findings };
   const message = `none of the CPUs that this process may use is near device ${formatIdList(far)}`;
-  const advice = 'Host copies may be slower than the link allows. ascend-rt devices shows the CPUs to give it.';
+  const advice =
+    'Copies from and to the host may be slower than the link allows. ascend-rt devices shows the CPUs to give it.';
   return { bindings, findings: [...findings, infoFinding('far-cpus', message, advice)] };
 }

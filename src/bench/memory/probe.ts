@@ -7,7 +7,7 @@ import { Owner } from '../../runtime/owner.ts';
 import { describeRefusal, orRefusal } from '../refusal.ts';
 
 const SEARCH_STEP_BYTES = MIB;
-/** A small block; the last size on normal pages; one that fills a huge page with its padding; one that spills over. */
+/** A small block; one where the page size changes; one that fills a huge page with its padding; two that spill over. */
 const PROBED_SIZES = [KIB, MIB, 2 * MIB - 32, 2 * MIB, 64 * MIB];
 /** Several at once, since a runtime may cut small blocks out of one page. */
 const BLOCKS_PER_SIZE = 16;

@@ -18,6 +18,8 @@ const DEFAULT_SWEEP: Sweep = { minBytes: 8 * KIB, maxBytes: 32 * MIB, stepFactor
 const LATENCY_SWEEP: Sweep = { minBytes: 4, maxBytes: 16 * KIB, stepFactor: 16 };
 /** Past the size at which links reach their rate, and long enough for the copies of several workers to overlap. */
 const ONE_LARGE_SIZE: Sweep = { ...DEFAULT_SWEEP, minBytes: DEFAULT_SWEEP.maxBytes };
+/** Smaller, as there are many pairs. Peer links reach their rate from about 2 MiB. */
+const MATRIX_SIZE: Sweep = { ...DEFAULT_SWEEP, minBytes: 16 * MIB, maxBytes: 16 * MIB };
 const LATENCY_PLAN = { calls: 200, warmupCalls: 20 };
 const MAX_OFFSET_BYTES = 2 * MIB;
 
@@ -119,7 +121,8 @@ function refuseContradictions(flags: CopyFlags, { directions, hostMemories, mode
 
 function defaultSweepOf(flags: CopyFlags): Sweep {
   if (flags.latency) return LATENCY_SWEEP;
-  return flags.allPairs || flags.concurrent ? ONE_LARGE_SIZE : DEFAULT_SWEEP;
+  if (flags.allPairs) return MATRIX_SIZE;
+  return flags.concurrent ? ONE_LARGE_SIZE : DEFAULT_SWEEP;
 }
 
 export function wishesOf(flags: CopyFlags): CopyWishes {
