@@ -1,0 +1,65 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { runCheck } from '../support/check.ts';
+import { rowsOfKind, temporaryFolder } from '../support/cli.ts';
+
+const THREE = '--devices 0-2';
+
+describe('check', () => {
+  test('passes a healthy machine, opening each device once', async () => {
+    const { code, outcomes, report, stderr } = await runCheck(`${THREE} --expect-devices 8 --min-free 95% --debug`);
+    const names = ['environment', 'device-count', 'health', 'ecc', 'open', 'free-memory', 'copy', 'allreduce'];
+    expect([code, report.findings]).toEqual([0, []]);
+    expect(outcomes).toEqual(Object.fromEntries(names.map((name) => [name, 'passed'])));
+    expect(stderr.match(/aclrtSetDevice\(\d\)/g).sort()).toEqual([0, 1, 2].map((id) => `aclrtSetDevice(${id})`));
+  });
+
+  test('names two faults on different devices, by ids that outlast the container, and what is still good', async () => {
+    const { code, suspects, errors, report } = await runCheck(
+      '--devices 0-3 --sim-cann 8.1 --fault ecc:device=1 --fault corrupt:device=3',
+    );
+    expect([code, suspects]).toEqual([1, ['1', '3']]);
+    expect(errors.at(-1).suspects).toEqual([
+      { node: 0, device: 3, physicalId: 3, pciBusId: expect.stringMatching(/^0000:/) },
+    ]);
+    expect(rowsOfKind(report, 'good-devices')).toMatchObject([{ devices: [0, 2] }]);
+  });
+
+  test.each([
+    ['--only allreduce --timeout 1s --fault stall:device=1', 1, ['1']],
+    ['--only allreduce --fault silent', 1, []],
+    ['--only event-order --fault early-event', 1, []],
+    ['--expect-devices 8 --only device-count --fault missing:device=5', 1, ['physical 5']],
+    ['--min-free 95% --only free-memory --fault held-memory:device=2,bytes=50G', 4, ['2']],
+    ['--only peer-bandwidth --fault slow-link:device=0,peer=2,factor=1.5', 5, ['0-2']],
+    ['--only host-bandwidth --fault slow-host-link:device=1,factor=2', 5, ['1']],
+  ])('%s exits %i with the suspects %j', async (options, status, expected) => {
+    const { code, suspects } = await runCheck(`${THREE} ${options}`);
+    expect([code, suspects]).toEqual([status, expected]);
+  });
+
+  test('--wait retries a busy device until its time is up', async () => {
+    const { code, suspects, stderr } = await runCheck(
+      '--devices 0 --only open --wait 1500ms --debug --fault busy:device=0',
+    );
+    expect([code, suspects]).toEqual([4, ['0']]);
+    expect(stderr.match(/aclrtSetDevice\(/g).length).toBeGreaterThan(1);
+  });
+
+  test('a test that could not run exits 3 unless it is left out on purpose', async () => {
+    const options = '--devices 0 --only health,peer-bandwidth --fault error:call=dcmi_init,code=-8005';
+    const [run, ignoring] = await Promise.all([runCheck(options), runCheck(`${options} --ignore test-unavailable`)]);
+    expect(run.outcomes).toEqual({ health: 'unavailable', open: 'passed', 'peer-bandwidth': 'not-applicable' });
+    expect([run.code, ignoring.code]).toEqual([3, 0]);
+  });
+
+  test('a floor brings its test along, and a baseline catches what has no sibling to be held against', async () => {
+    const baseline = join(temporaryFolder(), 'baseline.json');
+    const first = await runCheck(`--devices 0 --only open --min-h2d 500 --output ${baseline}`);
+    const second = await runCheck(
+      `--devices 0 --only host-bandwidth --baseline ${baseline} --fault slow-host-link:factor=1.3`,
+    );
+    expect([first.code, first.errors[0].id]).toEqual([5, 'below-floor']);
+    expect([second.code, second.outcomes.baseline, second.suspects]).toEqual([5, 'failed', ['0']]);
+  });
+});
