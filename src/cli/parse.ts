@@ -31,7 +31,9 @@ function isNamed(entry: CommandEntry, words: string[]): boolean {
   const [first = ''] = entry.name.split(' ');
   const spellings = [lastWord(entry.name), ...(entry.aliases ?? [])];
   const spelledOut = words.includes(first) && spellings.some((spelling) => words.includes(spelling));
-  return spelledOut || words.includes(entry.shortcut ?? entry.name);
+  // `plugin check` is not `check`.
+  const belongsToGroup = first === entry.name && (words[words.indexOf(first) - 1] ?? '') === 'plugin';
+  return (spelledOut && !belongsToGroup) || (entry.shortcut !== undefined && words.includes(entry.shortcut));
 }
 
 /** The command that a line's words name, for the report of a line that did not parse. */

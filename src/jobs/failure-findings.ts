@@ -28,7 +28,7 @@ export function findingsOfFailure(failure: Failure, node: number): Finding[] {
   const message = `a worker ${failure.how} ${describeCall(call)}${lastWords ? `; it last wrote: ${lastWords}` : ''}`;
   const advice = failure.how.includes('SIGKILL')
     ? 'Something killed it; look for the out-of-memory killer in dmesg.'
-    : 'Run ascend-rt explain ~/ascend/log to see what the runtime logged before it.';
+    : 'Add --debug to see the calls before it. CANN logs more, which `ascend-rt explain ~/ascend/log` reads.';
   return [errorFinding('fault', 'crash', message, advice, suspects)];
 }
 

@@ -1,3 +1,5 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { itemAt } from '../report/collections.ts';
 import type { Clock } from '../report/rows/common.ts';
 import type { DeviceEvent, Stream } from './backend.ts';
@@ -5,11 +7,21 @@ import type { DeviceEvent, Stream } from './backend.ts';
 /** Times the work that is queued on one stream between marks. */
 export interface Timer extends Disposable {
   readonly clock: Clock;
-  /** Makes room for this many marks, so that nothing is created among the timed calls. */
+  /** Makes room for this many marks, so that nothing is created or collected among the timed calls. */
   reserve(marks: number): void;
   mark(): void;
   /** Waits for the stream, and returns the time between each mark and the next. The timer can then be used again. */
   finish(): number[];
+}
+
+let collect: ((options: { type: 'minor' }) => void) | undefined;
+
+/** A round allocates far less than the young heap holds, so emptying that first keeps collections out of the round. */
+function emptyYoungHeap(): void {
+  // Asked for here, because starting Node with the flag would cost every worker its cached code.
+  if (!collect) setFlagsFromString('--expose-gc');
+  collect ??= runInNewContext('gc');
+  collect?.({ type: 'minor' });
 }
 
 class DeviceTimer implements Timer {
@@ -21,10 +33,11 @@ class DeviceTimer implements Timer {
 
   reserve(marks: number): void {
     while (this.events.length < marks) this.events.push(this.stream.device.createEvent('timing'));
+    emptyYoungHeap();
   }
 
   mark(): void {
-    this.reserve(this.marks + 1);
+    if (this.marks === this.events.length) this.events.push(this.stream.device.createEvent('timing'));
     this.stream.record(itemAt(this.events, this.marks++));
   }
 
@@ -48,7 +61,9 @@ class HostTimer implements Timer {
 
   constructor(private readonly stream: Stream) {}
 
-  reserve(): void {}
+  reserve(): void {
+    emptyYoungHeap();
+  }
 
   mark(): void {
     this.stream.synchronize();
