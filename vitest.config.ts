@@ -15,7 +15,8 @@ export default defineConfig({
     // Most tests wait on child processes, so even two cores keep two files busy.
     maxWorkers: Math.max(2, Math.min(4, availableParallelism())),
     projects: [
-      project('default', 'test/**/*.test.ts', ['test/system/**'], 120_000),
+      project('default', 'test/**/*.test.ts', ['test/system/**', 'test/hardware/**'], 120_000),
+      project('hardware', 'test/hardware/**/*.test.ts', [], 1_800_000),
       project('system', 'test/system/**/*.test.ts', [], 900_000),
     ],
   },
