@@ -1,7 +1,7 @@
 import { range } from '../../report/id-lists.ts';
 import { printable } from '../../report/text.ts';
 import { KIB, plural } from '../../report/units.ts';
-import { REQUIRED_SLOTS } from '../../runtime/plugin/absent-slots.ts';
+import { FORMERLY_REQUIRED_SLOTS, REQUIRED_SLOTS } from '../../runtime/plugin/absent-slots.ts';
 import { MARKER, markedWords } from '../../runtime/plugin/native.ts';
 import type { Plugin } from '../../runtime/plugin/plugin.ts';
 import { deviceStruct } from '../../runtime/plugin/runtime.ts';
@@ -42,6 +42,11 @@ const TIDY_PAIRS: Pair[] = [
 function requiredSlots({ plugin }: Subject): undefined {
   const lacking = plugin.whyLacking(REQUIRED_SLOTS);
   must(lacking === undefined, `${lacking}`, 'Without them Paddle skips the plugin, crashes or copies nothing.');
+  const { name } = plugin.layout;
+  const lackingThen = plugin.whyLacking(FORMERLY_REQUIRED_SLOTS);
+  const breach = `${lackingThen}, which Paddle ${name} requires`;
+  if (name === '2.3') must(lackingThen === undefined, breach, 'Paddle skips such a plugin.');
+  if (name === '2.4') should(lackingThen === undefined, breach, 'Only Paddle 2.5, with the same layout, will load it.');
 }
 
 function identity({ plugin }: Subject): string {

@@ -8,11 +8,13 @@ import { forAll } from '../devices.ts';
 import type { Place } from '../protocol.ts';
 import type { Session } from '../session.ts';
 import { coreTasks } from '../task-reference.ts';
+import type { Worker } from '../worker.ts';
 import { conformanceTasks, type Ledger } from './ledger.ts';
 
 /** The rank processes of the collectives' group. A failure ends them all, and the next test gets new ones. */
 export class RankChecks {
   private group: Group | undefined;
+  private workers: Worker[] = [];
 
   constructor(
     private readonly session: Session,
@@ -26,8 +28,6 @@ export class RankChecks {
     const ids: string[] = [];
     for (const place of this.members)
       ids.push(await this.session.worker(place).run(collectiveTasks.createId, place.device));
-    // Some libraries start a listener for each id, which nobody will now call.
-    await this.stopWorkers();
     if (new Set(ids).size === ids.length) return {};
     const message = 'xccl_get_unique_id gives the same id in different processes';
     const advice = "Two jobs on one host would join each other's communicator. Put the process and the time into it.";
@@ -61,6 +61,11 @@ export class RankChecks {
     });
   }
 
+  async stop(): Promise<void> {
+    for (const worker of this.workers.splice(0)) this.session.retire(worker);
+    await this.session.retired();
+  }
+
   private async inGroup(work: (group: Group) => Promise<Verdict>): Promise<Verdict> {
     try {
       this.group ??= await this.form();
@@ -78,17 +83,14 @@ export class RankChecks {
     return Group.form(this.session, this.members);
   }
 
+  /** Always new ones: some libraries start a listener for each id, which stays until every rank has joined. */
   private async startWorkers(): Promise<void> {
-    await this.session.retired();
+    await this.stop();
+    this.workers = this.members.map((place) => this.session.worker(place));
     await forAll(this.members, async (place) => {
       const worker = this.session.worker(place);
       await worker.run(conformanceTasks.avoidSlots, this.ledger.brokenSlots);
       await worker.run(coreTasks.openDevice, place.device);
     });
-  }
-
-  private async stopWorkers(): Promise<void> {
-    for (const place of this.members) this.session.retire(this.session.worker(place));
-    await this.session.retired();
   }
 }

@@ -38,6 +38,11 @@ function findingOf(test: Test, severity: 'error' | 'warning', message: string, a
     : warningFinding(idOf(test), text, advice);
 }
 
+/** A rank that is stuck in a wait is the victim of a collective, or of another rank. */
+function isToBlame({ group }: Test, slot: string): boolean {
+  return group !== 'collectives' || !slot.startsWith('synchronize');
+}
+
 /** Turns each test into a row and at most one finding, and remembers what later tests must stay away from. */
 export class Ledger {
   /** Slots that failed, crashed or hung. Calling one again would only repeat the finding, or the long wait. */
@@ -76,7 +81,7 @@ export class Ledger {
       findings: finding && [finding.id],
     });
     if (finding) this.report.findings.push(finding);
-    if (test.gate && outcome !== 'passed') this.failedGate = nameOf(test);
+    if (test.gate && outcome !== 'passed' && finding?.severity !== 'warning') this.failedGate = nameOf(test);
     return outcome === 'passed';
   }
 
@@ -98,7 +103,8 @@ export class Ledger {
     const slots = failures.flatMap((failure) => (failure.kind === 'findings' ? [] : (failure.call ?? [])));
     this.markTested(slots);
     // Running out of resources says more about the request than about the slot.
-    if (!test.optional && cause.status === 'fault') this.brokenSlots.push(...slots);
+    if (!test.optional && cause.status === 'fault')
+      this.brokenSlots.push(...slots.filter((slot) => isToBlame(test, slot)));
     const rerun = `Add --groups ${test.group} --debug to see each call and what the plugin logs.`;
     const advice = [test.hint, rerun].filter(Boolean).join(' ');
     const finding = findingOf(test, test.optional ? 'warning' : 'error', cause.message, advice);

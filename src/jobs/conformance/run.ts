@@ -74,24 +74,31 @@ class ConformanceRun {
 
   private async runCollectives(): Promise<void> {
     const { ledger } = this;
-    const { collectives, whyNoCommunicator } = this.inspection;
+    const { whyNoCommunicator } = this.inspection;
     const testOf = (name: string): Test => ({ group: 'collectives', name });
-    const joining: Test = { ...testOf('communicator'), gate: true };
+    const joining = testOf('communicator');
     if (whyNoCommunicator) return this.skipAbsent(joining, whyNoCommunicator, true);
     if (this.devices.length === 1) return ledger.skip(joining, 'not-applicable', ONE_DEVICE);
 
     const members = this.devices.slice(0, this.options.maxRanks).map((device) => ({ node: 0, device }));
     const ranks = new RankChecks(this.session, ledger, members);
     await ledger.run(testOf('unique id'), () => ranks.uniqueIds());
-    if (!(await ledger.run(joining, () => ranks.join()))) return;
+    if (await ledger.run(joining, () => ranks.join())) {
+      await this.runCases(ranks, members.length);
+      await ledger.run(testOf('teardown'), () => ranks.leave());
+    }
+    await ranks.stop();
+  }
+
+  private async runCases(ranks: RankChecks, count: number): Promise<void> {
+    const { ledger } = this;
     const failed = new Set<CollectiveName>();
-    for (const { test, spec, lacking, variant } of collectiveCases(collectives, members.length)) {
+    for (const { test, spec, lacking, variant } of collectiveCases(this.inspection.collectives, count)) {
       if (lacking) ledger.skip(test, 'not-applicable', lacking);
       else if (failed.has(spec.collective))
         ledger.skip(test, 'unavailable', `it needs ${spec.collective}, which failed`);
       else if (!(await ledger.run(test, () => ranks.verify(spec))) && !variant) failed.add(spec.collective);
     }
-    await ledger.run(testOf('teardown'), () => ranks.leave());
   }
 
   /** A slot that an unknown layout hides may well be there, so its test has not run, rather than not applied. */

@@ -20,6 +20,16 @@ export const REQUIRED_SLOTS: Slot[] = [
   'memory_copy_d2d',
 ];
 
+/** Required as well until Paddle 2.4. */
+export const FORMERLY_REQUIRED_SLOTS: Slot[] = [
+  'create_stream',
+  'destroy_stream',
+  'synchronize_stream',
+  'stream_wait_event',
+  'device_memory_stats',
+  'device_min_chunk_size',
+];
+
 const BLOCKING_COPY = 'a queued copy waits for the device and then blocks';
 const WAITING_QUERY = 'a query waits for the work and then answers "done"';
 const NO_GROUPS = 'sends and receives are not grouped';

@@ -8,6 +8,11 @@ const PARAMS_ROOM_BYTES = 512;
 const INTERFACE_ROOM_BYTES = 8192;
 export const MAX_INTERFACE_BYTES = 4096;
 
+/** Ascending, and 0 first, which only a plugin that checks nothing takes. */
+const OFFERED_SIZES = range(MAX_INTERFACE_BYTES / WORD_BYTES + 1)
+  .map((words) => words * WORD_BYTES)
+  .filter((bytes) => bytes === 0 || bytes >= STABLE_PREFIX.interfaceBytes);
+
 /** What a plugin's `InitPlugin` filled in. */
 export interface Handshake {
   deviceType: string;
@@ -42,7 +47,7 @@ export function shakeHands(initPlugin: (params: Address) => void): Handshake | u
   const versionPart = (index: number): number => Number(param(PARAMS_OFFSETS.version + index * WORD_BYTES));
 
   for (const paramsBytes of new Set([0, ...LAYOUTS.map((layout) => layout.paramsBytes)])) {
-    for (const offeredBytes of range(MAX_INTERFACE_BYTES / WORD_BYTES + 1).map((words) => words * WORD_BYTES)) {
+    for (const offeredBytes of OFFERED_SIZES) {
       params.view.fill(0).writeBigUInt64LE(BigInt(paramsBytes), PARAMS_OFFSETS.size);
       params.view.writeBigUInt64LE(slots.address, PARAMS_OFFSETS.interface);
       slots.view.fill(MARKER_BYTE).writeBigUInt64LE(BigInt(offeredBytes));
