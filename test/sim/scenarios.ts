@@ -30,7 +30,7 @@ async function buildClients(folder) {
 
 /** Declares a test for each SCENARIO in `clients/`. */
 export function testScenarios(extraEnv = {}) {
-  let folder;
+  let folder = '';
   beforeAll(async () => {
     folder = mkdtempSync(join(tmpdir(), 'ascend-rt-test-'));
     await buildClients(folder);
