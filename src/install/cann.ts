@@ -48,7 +48,7 @@ function versionAt(directory: string): string | null {
 
 /** The install whose home, in the sense of `ASCEND_HOME_PATH`, is exactly this folder. */
 export function cannAt(home: string): Component | null {
-  const directory = realPath(home);
+  const directory = statOf(home) && realPath(home);
   if (directory === null) return null;
   const folders = MAIN_LIBRARY_FOLDERS.map((folder) => join(directory, folder));
   const main = folders.find((folder) => holdsAnyOf(folder, ACL_LIBRARIES) && !isStubDirectory(folder));

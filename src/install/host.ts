@@ -19,16 +19,25 @@ export function isInside(path: string, directory: string): boolean {
   return directory === '/' || path === directory || path.startsWith(`${directory}/`);
 }
 
+const realRoots = new Map<string, string>();
+
+/** Remembered, because every path that is read is held against it. */
+export function realRoot({ root }: Host): string {
+  const real = realRoots.get(root) ?? realPath(root) ?? root;
+  realRoots.set(root, real);
+  return real;
+}
+
 /** Where a path of the host's is to be found. One that is already below the root stays as it is. */
-export function below({ root }: Host, path: string): string {
+export function below(host: Host, path: string): string {
   const absolute = resolve(path);
-  const alreadyBelow = isInside(absolute, root) || isInside(absolute, realPath(root) ?? root);
-  return alreadyBelow ? absolute : join(root, absolute);
+  const alreadyBelow = isInside(absolute, host.root) || isInside(absolute, realRoot(host));
+  return alreadyBelow ? absolute : join(host.root, absolute);
 }
 
 /** The path as a user of that host would type it: the reverse of `below`. */
-export function asOnHost({ root }: Host, path: string): string {
-  const prefix = [root, realPath(root) ?? root].find((candidate) => candidate !== '/' && isInside(path, candidate));
+export function asOnHost(host: Host, path: string): string {
+  const prefix = [host.root, realRoot(host)].find((candidate) => candidate !== '/' && isInside(path, candidate));
   return prefix === undefined ? path : path.slice(prefix.length) || '/';
 }
 
@@ -57,5 +66,5 @@ export function listFolder(path: string): string[] {
 export function readSystemFile(path: string): string | null {
   const stats = statOf(path);
   if (!stats?.isFile() || stats.size > MAX_SYSTEM_FILE_BYTES) return null;
-  return orNull(() => new TextDecoder().decode(readFileSync(path)));
+  return orNull(() => readFileSync(path, 'utf8'));
 }

@@ -3,7 +3,7 @@ import { ToolError } from '../report/errors.ts';
 import { errorFinding, type Finding } from '../report/findings.ts';
 import { type Component, cannAt, cannSearchPlaces } from './cann.ts';
 import { driverAt, driverSearchPlaces } from './driver.ts';
-import { type Host, isInside, realPath } from './host.ts';
+import { type Host, isInside, realRoot } from './host.ts';
 import { ACL_LIBRARIES, DRIVER_LIBRARIES, holdsAnyOf, isStubDirectory, libraryPathOf } from './library-path.ts';
 
 export { currentHost, type Host } from './host.ts';
@@ -19,10 +19,9 @@ export interface Install {
 
 /** The first that is really below the root; an absolute link could lead out of a look-alike tree. */
 function firstFound(host: Host, places: string[], read: (place: string) => Component | null): Component | null {
-  const root = realPath(host.root) ?? host.root;
   for (const place of places) {
     const component = read(place);
-    if (component && isInside(component.directory, root)) return component;
+    if (component && isInside(component.directory, realRoot(host))) return component;
   }
   return null;
 }

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import type { PcieLink } from '../report/rows/device.ts';
 import { below, type Host, listFolder, orNull, readSystemFile } from './host.ts';
@@ -39,9 +39,10 @@ export function nearCpusOf(host: Host, busId: string): string | null {
 
 /** A card that has dropped off keeps its folder until the next scan, but its registers read as all ones. */
 function stillAnswers(host: Host, busId: string): boolean {
-  const vendorId = Buffer.alloc(2);
+  const [path, vendorId] = [below(host, join(PCI_FOLDER, busId, 'config')), Buffer.alloc(2)];
+  if (!existsSync(path)) return true;
   orNull(() => {
-    const registers = openSync(below(host, join(PCI_FOLDER, busId, 'config')), 'r');
+    const registers = openSync(path, 'r');
     try {
       readSync(registers, vendorId);
     } finally {

@@ -4,6 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { GIB } from '../../src/report/units.ts';
 import { alteredHost, compileLibrary, DCMI_LIBRARY } from '../support/altered-host.ts';
 import { projectRoot, rowsOfKind, runCli, runJson, startCli, temporaryFolder } from '../support/cli.ts';
+import { buildPlugin } from '../support/plugin.ts';
 
 async function devices(args, options = {}) {
   const run = await runJson(`devices ${args}`, options);
@@ -91,6 +92,13 @@ test('without DCMI the devices are opened, one that fails is named, and the gaps
   ]);
   expect(rows[1].unreadable.health).toContain('libdcmi.so');
   expect([code, errors]).toMatchObject([1, [{ suspects: [{ device: 0, physicalId: 1 }] }]]);
+});
+
+test("a plugin's devices are listed through the same backend interface", async () => {
+  const { code, rows } = await devices(`--plugin ${await buildPlugin()} --devices 0-1`);
+  expect(code).toBe(0);
+  expect(rows[1]).toMatchObject({ source: 'runtime', totalBytes: expect.any(Number), physicalId: null, health: null });
+  expect(rows[1].unreadable.health).toContain('plugin');
 });
 
 test('an old and awkward driver in a container, with no CANN at all, still gives what it has', async () => {
