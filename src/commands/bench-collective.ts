@@ -143,7 +143,7 @@ export const command: CommandDefinition<CollectiveFlags> = {
       },
     });
     const plan = await planFor(session, members, wishes, flags.onlydevicetime === 1);
-    const opened = await openWorkingDevices(context, session, members);
+    const opened = await openWorkingDevices(context, session, members, []);
     if (opened.length < members.length) return;
     requireRoom(
       plan.sweeps,

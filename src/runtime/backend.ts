@@ -17,6 +17,8 @@ export interface Capabilities {
   hold: boolean;
   /** Whether the driver can be asked about the devices' health and ECC counts. */
   driverSensors?: boolean;
+  /** Why `allocatePinned` gives only ordinary memory; absent when it pins. */
+  whyNoPinnedMemory?: string;
   /** The policies that `allocate` tells apart; the first is the default. */
   allocationPolicies: AllocationPolicy[];
   /** What `memoryInfo` can be asked about; the first is the memory that `allocate` draws on. */
