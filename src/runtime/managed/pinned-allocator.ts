@@ -91,7 +91,8 @@ export class PinnedAllocator implements Disposable {
   }
 
   private obtain(classBytes: number): Slab {
-    if (!this.idle.get(classBytes)?.length && this.copiesByStream.size > 0) this.events.pollSome();
+    // Also when some block is idle: the one that has only just come back is still in the CPU's cache.
+    if (this.copiesByStream.size > 0) this.events.pollSome();
     for (;;) {
       const slab = this.takeIdle(classBytes);
       if (slab) return slab;
