@@ -1,3 +1,4 @@
+import { socFamily } from '../catalog/socs.ts';
 import { GIB, MIB } from '../report/units.ts';
 import type { Figure, Machine } from './machine.ts';
 
@@ -13,6 +14,8 @@ const HIXL = 'hicann/hixl, benchmarks/performance_en.md';
 const PAPER_950 = "Huawei's Ascend 950 architecture paper";
 const HALF_OF_MEMORY_RATE = 'half the memory bandwidth, since a copy reads and writes';
 const AS_A2 = 'no public figure; taken from A2';
+const AS_A3_AI_CPU = "as A3's AI_CPU mode";
+const UNCACHED = "no public figure; as A2's HOST mode, since it too expands every call afresh";
 
 const a2: Machine = {
   name: 'a2',
@@ -41,6 +44,8 @@ const a2: Machine = {
   nodeAlgorithm: 'mesh',
   launchUs: {
     HOST: assumed(120, 'small all-to-all on 8 devices of an unnamed model (superQCman/CPU_NPU_model)'),
+    HOST_TS: assumed(120, 'no public figure; as HOST'),
+    AI_CPU: assumed(66, AS_A3_AI_CPU),
     AIV: measured(3.3, 'a 90112-byte all-gather on 8 x 910B3, less its transfer (wio1997/Inference-Foundry)'),
   },
   stepUs: assumed(1, 'link latency on A3 is 1.2 us (arXiv 2506.12708v2)'),
@@ -93,6 +98,7 @@ const a3: Machine = {
   nodeAlgorithm: 'ring',
   launchUs: {
     AI_CPU: measured(66, 'all_reduce_test on one card at 8 KiB (FlagRT/FlagPerf)'),
+    AICPU_CacheDisable: assumed(120, UNCACHED),
     AIV: assumed(3.3, AS_A2),
   },
   networkGBps: nominal(20, HCCL_PLANNING),
@@ -152,6 +158,7 @@ const duo: Machine = {
     group: { kind: 'PHB', copyGBps: assumed(13.6, HCCL_PLANNING), collectiveGBps: nominal(13.6, HCCL_PLANNING) },
   },
   nodeAlgorithm: 'ring',
+  launchUs: { ...fromA2.launchUs, AI_CPU: assumed(66, AS_A3_AI_CPU) },
   networkGBps: assumed(10, 'unused: HCCL keeps 310P to one host'),
   reduceGBps: assumed(102, 'as fast as a copy within the device'),
 };
@@ -183,8 +190,9 @@ const ascend950: Machine = {
   },
   nodeAlgorithm: 'mesh',
   launchUs: {
-    AICPU_TS: assumed(66, "as A3's AI_CPU mode"),
-    AI_CPU: assumed(66, "as A3's AI_CPU mode"),
+    AICPU_TS: assumed(66, AS_A3_AI_CPU),
+    AI_CPU: assumed(66, AS_A3_AI_CPU),
+    AICPU_CacheDisable: assumed(120, UNCACHED),
     AIV: assumed(3.3, AS_A2),
     CCU_MS: assumed(3.3, "as A2's AIV mode"),
     CCU_SCHED: assumed(3.3, "as A2's AIV mode"),
@@ -197,4 +205,8 @@ export const BUILT_IN_NAMES = BUILT_IN_MACHINES.map(({ name }) => name).join(', 
 
 export function findBuiltIn(wanted: string): Machine | undefined {
   return BUILT_IN_MACHINES.find(({ name }) => name === wanted.toLowerCase());
+}
+
+export function builtInFor(soc: string | null): Machine | undefined {
+  return BUILT_IN_MACHINES.find(({ family }) => family === socFamily(soc));
 }

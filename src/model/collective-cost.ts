@@ -46,10 +46,16 @@ const othersShare = (members: number): number => (members - 1) / members;
 const mesh = (members: number): Sweep => ({ algorithm: 'mesh', steps: 1, linkPasses: 1 / members });
 const ring = (members: number): Sweep => ({ algorithm: 'ring', steps: members - 1, linkPasses: othersShare(members) });
 
-function halving(members: number): Sweep {
-  const levels = Math.log2(members);
-  const algorithm = Number.isInteger(levels) ? 'RHD' : 'NHR';
-  return { algorithm, steps: Math.ceil(levels), linkPasses: othersShare(members) };
+/** RHD at a power of two and NHR at any count cost the same. */
+function halving(algorithm: 'RHD' | 'NHR', members: number): Sweep {
+  return { algorithm, steps: Math.ceil(Math.log2(members)), linkPasses: othersShare(members) };
+}
+
+/** What HCCL picks when HCCL_ALGO leaves it free. A2 and A3 take the cheapest, and on a tie the ring, then NHR. */
+function sweepAcross({ family }: Machine, nodes: number): Sweep {
+  if (family === '910a') return Number.isInteger(Math.log2(nodes)) ? halving('RHD', nodes) : ring(nodes);
+  const nhr = halving('NHR', nodes);
+  return family === '950' || nhr.steps < ring(nodes).steps ? nhr : ring(nodes);
 }
 
 function costOf(pattern: Pattern, sweep: Sweep, members: number, stepUs: number, otherStageShare: number): StageCost {
@@ -81,7 +87,6 @@ export function costsWithinNode(machine: Machine, collective: CollectiveName, de
 export function costsAcrossNodes(machine: Machine, collective: CollectiveName, nodes: number): StageCost[] {
   if (nodes < 2) return [];
   const pattern = PATTERNS[collective];
-  const lacksHalving = machine.family === '910a' && !Number.isInteger(Math.log2(nodes));
-  const sweep = pattern === 'alltoall' || lacksHalving ? ring(nodes) : halving(nodes);
+  const sweep = pattern === 'alltoall' ? ring(nodes) : sweepAcross(machine, nodes);
   return [costOf(pattern, sweep, nodes, machine.networkStepUs.value, pattern === 'alltoall' ? 1 / nodes : 1)];
 }

@@ -66,7 +66,7 @@ const MACHINE = record(
     networkGBps: RATE,
     reduceGBps: RATE,
   },
-  { simulated: { type: 'boolean' } },
+  { simulated: { type: 'boolean' }, minReachedPercent: { type: 'number', exclusiveMinimum: 0, maximum: 100 } },
 );
 
 function describe({ instancePath, keyword, message, params, parentSchema, propertyName }: ErrorObject): string {

@@ -1,3 +1,5 @@
+import { itemAt } from '../report/collections.ts';
+
 export const BASES = ['nominal', 'measured', 'assumed'] as const;
 export const FAMILIES = ['910a', 'a2', 'a3', '310p', '950'] as const;
 /** DCMI's names for what lies between two devices, in DCMI's order. */
@@ -27,6 +29,8 @@ export interface Machine {
   title: string;
   /** Some figures were learnt from the simulator, so they say nothing about hardware. */
   simulated?: boolean;
+  /** A measurement that reaches less of its expected speed than this falls short. */
+  minReachedPercent?: number;
   /** As `aclrtGetSocName` gives it. */
   soc: string;
   family: (typeof FAMILIES)[number];
@@ -64,9 +68,25 @@ export interface Machine {
   reduceGBps: Figure;
 }
 
-/** The link between two different devices of a node, by physical id. */
-export function linkBetween({ chipsPerCard, groupSize, links }: Machine, a: number, b: number): Link {
+export type LinkName = keyof Machine['links'];
+
+/** Which link joins two different devices of a node, by physical id. */
+export function linkNameBetween({ chipsPerCard, groupSize, links }: Machine, a: number, b: number): LinkName {
   const share = (size: number): boolean => Math.floor(a / size) === Math.floor(b / size);
-  if (share(chipsPerCard)) return links.card ?? links.group;
-  return share(groupSize) ? links.group : (links.node ?? links.group);
+  if (share(chipsPerCard)) return links.card ? 'card' : 'group';
+  return share(groupSize) || !links.node ? 'group' : 'node';
+}
+
+export function linkNamed({ links }: Machine, name: LinkName): Link {
+  return links[name] ?? links.group;
+}
+
+export function linkBetween(machine: Machine, a: number, b: number): Link {
+  return linkNamed(machine, linkNameBetween(machine, a, b));
+}
+
+/** Every link that joins some two of these devices. Cards and groups are consecutive, so neighbours show them all. */
+export function linksAmong(machine: Machine, physicalIds: readonly number[]): LinkName[] {
+  const sorted = physicalIds.toSorted((a, b) => a - b);
+  return [...new Set(sorted.slice(1).map((id, index) => linkNameBetween(machine, itemAt(sorted, index), id)))];
 }

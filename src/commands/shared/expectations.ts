@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import { createJudge, type Judge } from '../../diagnose/expectations.ts';
+import { loadMachine } from '../../model/machines.ts';
+import { usageError } from '../../report/errors.ts';
+import type { Context } from './command.ts';
+
+export interface ReferenceFlags {
+  reference?: string;
+}
+
+export function addReferenceFlag(command: Command): void {
+  command.option('--reference <file|name>', 'exit 5 when slower than this machine description, as from model fit');
+}
+
+/** Call it before measuring, so that a bad description is refused at once. */
+export function prepareJudge({ report, global }: Context, { reference }: ReferenceFlags): Judge {
+  if (reference === undefined) return createJudge(report);
+  if (global.plugin !== undefined) {
+    throw usageError(
+      '--reference describes an Ascend machine, not a plugin',
+      'Hold it to an earlier run with compare.',
+    );
+  }
+  return createJudge(report, loadMachine(reference));
+}

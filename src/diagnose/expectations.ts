@@ -1,0 +1,74 @@
+import { socFamily } from '../catalog/socs.ts';
+import { builtInFor } from '../model/built-in.ts';
+import type { Machine } from '../model/machine.ts';
+import { predictedUs } from '../model/predict.ts';
+import { errorFinding, type Finding, warningFinding } from '../report/findings.ts';
+import type { Report, Row } from '../report/report.ts';
+import { CallReader, type KnownDevice, type MeasuredRow, measuredRows } from './model/calls.ts';
+import { DEFAULT_MIN_REACHED_PERCENT, type JudgedRow, shortfallFindings } from './model/shortfalls.ts';
+
+/**
+ * Sets `expected` on the copies and collectives among `rows` that the model covers, and says which fall short.
+ * The devices' physical ids tell which links they share.
+ */
+export type Judge = (rows: readonly Row[], devices?: readonly KnownDevice[]) => Finding[];
+
+function whyUnsuited(reference: Machine, { environment, simulated }: Report): string | undefined {
+  const other = environment.nodes.find(({ soc }) => (socFamily(soc) ?? reference.family) !== reference.family);
+  if (other) return `--reference describes an ${reference.soc}, but this machine has an ${other.soc}`;
+  if (reference.simulated && !simulated) return '--reference was learnt from the simulator, but this is hardware';
+  return undefined;
+}
+
+function detectedMachine({ environment }: Report): Machine | undefined {
+  const [first] = environment.nodes;
+  return first?.backend === 'ascend' ? builtInFor(first.soc) : undefined;
+}
+
+/** Chips of one family share their links, but not their memory's speed. */
+function holdsForChip(row: MeasuredRow, machine: Machine, { environment }: Report): boolean {
+  return row.kind !== 'copy' || row.direction !== 'd2d' || environment.nodes[0]?.soc === machine.soc;
+}
+
+function setExpectations(rows: MeasuredRow[], machine: Machine, reader: CallReader): [JudgedRow[], string[]] {
+  const judged: JudgedRow[] = [];
+  const uncovered = new Set<string>();
+  for (const row of rows) {
+    const call = reader.read(row);
+    if (typeof call === 'string') {
+      uncovered.add(call);
+      continue;
+    }
+    const timeUs = predictedUs(machine, call);
+    const expected = { machine: machine.name, timeUs, reachedPercent: (100 * timeUs) / row.timeUs.median };
+    judged.push(Object.assign(row, { expected }));
+  }
+  return [judged, [...uncovered]];
+}
+
+/** Without a reference it goes by the built-in description of the SoC in `report`, and only warns. */
+export function createJudge(report: Report, reference?: Machine): Judge {
+  const said = new Set<string>();
+  const once = (finding: Finding): Finding[] => {
+    if (said.has(finding.message)) return [];
+    said.add(finding.message);
+    return [finding];
+  };
+  return (rows, devices) => {
+    const machine = reference ?? detectedMachine(report);
+    if (!machine) return [];
+    const measured = measuredRows(rows).filter((row) => reference || holdsForChip(row, machine, report));
+    if (measured.length === 0) return [];
+    const unsuited = reference && whyUnsuited(reference, report);
+    if (unsuited) {
+      return once(errorFinding('usage', 'wrong-reference', unsuited, 'Make one for this machine with model fit.'));
+    }
+    const [judged, uncovered] = setExpectations(measured, machine, new CallReader(machine, report, { devices }));
+    const minReachedPercent = machine.minReachedPercent ?? DEFAULT_MIN_REACHED_PERCENT;
+    const findings = shortfallFindings(judged, { minReachedPercent, binding: reference !== undefined });
+    const unjudged = (reference ? uncovered : []).flatMap((reason) =>
+      once(warningFinding('not-judged', `--reference says nothing about rows ${reason}`, 'compare judges any row.')),
+    );
+    return [...findings, ...unjudged];
+  };
+}

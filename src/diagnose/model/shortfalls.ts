@@ -1,0 +1,74 @@
+import { groupBy, itemAt } from '../../report/collections.ts';
+import { errorFinding, type Finding, type Suspect, warningFinding } from '../../report/findings.ts';
+import type { Expectation } from '../../report/rows/common.ts';
+import { describeKey, describePlace, familyKey, seriesKey } from '../../report/timed-rows.ts';
+import { formatBytes } from '../../report/units.ts';
+import type { MeasuredRow } from './calls.ts';
+
+/** The CANN profiler flags a link at the same share. A lone sample that spikes under 3% jitter still reaches 83%. */
+export const DEFAULT_MIN_REACHED_PERCENT = 80;
+
+export type JudgedRow = MeasuredRow & { expected: Expectation };
+
+export interface Standard {
+  minReachedPercent: number;
+  /** The user chose the description, so falling short of it fails the run. */
+  binding: boolean;
+}
+
+/**
+ * The size that speaks for a sweep: the largest, or the middle one by share reached if that is worse. HCCL changes
+ * algorithm with size and the model follows that only roughly, so a few odd sizes alone prove nothing.
+ */
+export function tellingItem<Item>(
+  sweep: readonly Item[],
+  figuresOf: (item: Item) => { bytes: number; reachedPercent: number },
+): Item {
+  const largest = sweep.reduce((most, item) => (figuresOf(item).bytes > figuresOf(most).bytes ? item : most));
+  const byShare = sweep.toSorted((a, b) => figuresOf(a).reachedPercent - figuresOf(b).reachedPercent);
+  const middle = itemAt(byShare, Math.floor(sweep.length / 2));
+  return figuresOf(middle).reachedPercent < figuresOf(largest).reachedPercent ? middle : largest;
+}
+
+/** Any device or link of a collective may be the slow one, so it names none. A link is one suspect both ways. */
+function suspectsOf(rows: readonly JudgedRow[]): Suspect[] {
+  const suspects = rows.flatMap((row): Suspect[] => {
+    if (row.kind !== 'copy') return [];
+    const { node, device, peer } = row;
+    return [peer === null ? { node, device } : { node, device: Math.min(device, peer), peer: Math.max(device, peer) }];
+  });
+  return [...groupBy(suspects, (suspect) => JSON.stringify(suspect)).values()].map(([first]) => first);
+}
+
+function adviceFor({ kind }: JudgedRow, binding: boolean): string {
+  if (!binding) {
+    return 'Built-in figures are thin. To hold this machine to its own, use model fit --save and then --reference.';
+  }
+  if (kind === 'collective') return 'ascend-rt check --level standard looks for a slow link.';
+  return 'ascend-rt devices shows the health and links of each device.';
+}
+
+function shortfallFinding(short: JudgedRow[], sweeps: number, { binding }: Standard): Finding {
+  const worst = short.reduce((low, row) => (row.expected.reachedPercent < low.expected.reachedPercent ? row : low));
+  const { machine, timeUs, reachedPercent } = worst.expected;
+  const size = worst.bytes > 0 ? ` at ${formatBytes(worst.bytes)}` : '';
+  const place = worst.kind === 'copy' ? ` on device ${describePlace(worst)}` : '';
+  const others = short.length > 1 ? `; ${short.length} of the ${sweeps} measured fall short` : '';
+  const message =
+    `${describeKey(familyKey(worst.key))}${place} reached ${Math.floor(reachedPercent)}% of the speed expected of ` +
+    `${machine}${size}: ${worst.timeUs.median.toFixed(1)} us against ${timeUs.toFixed(1)}${others}`;
+  const advice = adviceFor(worst, binding);
+  if (!binding) return warningFinding('below-expected', message, advice, suspectsOf(short));
+  return errorFinding('slow', 'below-reference', message, advice, suspectsOf(short));
+}
+
+/** One finding for each sweep that falls short. The same sweep on many devices or links makes one. */
+export function shortfallFindings(rows: readonly JudgedRow[], standard: Standard): Finding[] {
+  return [...groupBy(rows, ({ key }) => familyKey(key)).values()].flatMap((family) => {
+    const sweeps = [...groupBy(family, ({ key }) => seriesKey(key)).values()];
+    const short = sweeps
+      .map((sweep) => tellingItem(sweep, ({ bytes, expected }) => ({ bytes, ...expected })))
+      .filter(({ expected }) => expected.reachedPercent < standard.minReachedPercent);
+    return short.length > 0 ? [shortfallFinding(short, sweeps.length, standard)] : [];
+  });
+}
