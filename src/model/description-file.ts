@@ -4,7 +4,7 @@ import { readTextFile } from '../formats/text-file.ts';
 import { messageOf, usageError } from '../report/errors.ts';
 import { MIB } from '../report/units.ts';
 import { BUILT_IN_NAMES, findBuiltIn } from './built-in.ts';
-import { descriptionProblem } from './description-schema.ts';
+import { descriptionProblem, MAX_NAME_LENGTH } from './description-schema.ts';
 import type { Figure, Machine } from './machine.ts';
 
 export const FORMAT_VERSION = 1;
@@ -78,13 +78,19 @@ function contradictionIn({ soc, family, devices, chipsPerCard, groupSize, ...siz
   return undefined;
 }
 
+export function nameOfFile(path: string): string {
+  return basename(path)
+    .replace(/(?<=.)\.json$/i, '')
+    .slice(0, MAX_NAME_LENGTH);
+}
+
 /** A whole description, or the differences from the built-in one that `base` names. */
 export function readDescription(path: string): Machine {
   const { formatVersion, base, ...fields } = parseFields(path);
   requireVersion(formatVersion, path);
-  const source = basename(path).slice(0, 100);
+  const source = basename(path).slice(0, MAX_NAME_LENGTH);
   const baseMachine = baseOf(base, path);
-  const whole = overridden({ title: source, ...baseMachine, name: source.replace(/(?<=.)\.json$/i, '') }, fields);
+  const whole = overridden({ title: source, ...baseMachine, name: nameOfFile(path) }, fields);
   const problem = descriptionProblem(whole);
   if (problem) throw usageError(`${path}: ${problem}`, baseMachine ? null : HOW_TO_WRITE_ONE);
   const machine = withFullFigures(whole, source) as Machine;

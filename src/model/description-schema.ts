@@ -3,6 +3,7 @@ import type { ErrorObject, SchemaObject } from 'ajv';
 import { GIB } from '../report/units.ts';
 import { BASES, FAMILIES, LINK_KINDS } from './machine.ts';
 
+export const MAX_NAME_LENGTH = 100;
 const MAX_DEVICES = 1024;
 const MAX_MODES = 32;
 
@@ -32,7 +33,7 @@ const LINK = record({ kind: { enum: LINK_KINDS }, copyGBps: orNull(RATE), collec
 
 const MACHINE = record(
   {
-    name: text(100),
+    name: text(MAX_NAME_LENGTH),
     title: text(200),
     soc: WORD,
     family: { enum: FAMILIES },

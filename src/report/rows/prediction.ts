@@ -1,10 +1,66 @@
 import type { Summary } from '../statistics.ts';
+import type { SweepParameters } from './collective.ts';
 import type { RowBase } from './common.ts';
+import type { CopyPath } from './copy.ts';
 
-export interface PredictionRow extends RowBase {
+/** Its `key` is that of the row that it predicts, so that `compare` matches the two. */
+interface PredictionBase extends RowBase {
   kind: 'prediction';
+  /** The description that it comes from. */
+  machine: string;
   bytes: number;
+  clock: 'device';
+  method: 'model';
+  /** One sample, with no spread. */
   timeUs: Summary;
+  /** The part of the time that does not grow with the size. */
+  latencyUs: number;
+  /** Where the bytes spend the longest: a kind of link, `network`, `device memory`; `null` when none move. */
+  limitingLink: string | null;
+  /** The path of that link's rate in the description. */
+  limitingFigure: string | null;
 }
 
-export type PredictionRows = PredictionRow;
+export interface CollectivePredictionRow extends PredictionBase, SweepParameters {
+  algBwGBps: number | null;
+  busBwGBps: number | null;
+  /** Within a node, then across nodes, such as `mesh + NHR`. */
+  algorithm: string;
+  /** The one that runs this call, which is the default where the one asked for does not reach. */
+  expansionMode: string;
+}
+
+export interface CopyPredictionRow extends PredictionBase, CopyPath {
+  node: number;
+  bandwidthGBps: number | null;
+}
+
+export type PredictionRow = CollectivePredictionRow | CopyPredictionRow;
+
+/** One rate or latency of a machine description. */
+export interface FigureRow extends RowBase {
+  kind: 'figure';
+  /** Its path in the description, which ends in or contains its unit. */
+  name: string;
+  value: number;
+  unit: 'GB/s' | 'us';
+  basis: 'nominal' | 'measured' | 'assumed';
+  source: string;
+  /** After a fit, the value that it started from. */
+  previous?: number;
+}
+
+/** How far a fitted description is from one sweep. Each row is predicted by a fit that left it out. */
+export interface ModelErrorRow extends RowBase {
+  kind: 'model-error';
+  /** The key of the sweep's rows, less their size and place. */
+  subject: string;
+  rows: number;
+  /** Of the absolute errors in time; `null` for a lone row, which cannot be left out. */
+  medianHeldOutPercent: number | null;
+  worstHeldOutPercent: number | null;
+  /** The same for the saved description, which has seen every row. */
+  worstFittedPercent: number;
+}
+
+export type PredictionRows = PredictionRow | FigureRow | ModelErrorRow;

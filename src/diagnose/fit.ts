@@ -1,0 +1,102 @@
+import { basename } from 'node:path';
+import { figuresOf, withFigures } from '../model/figures.ts';
+import { isPinnedDown, learn } from '../model/fit/learn.ts';
+import type { Figure, Machine } from '../model/machine.ts';
+import { predictedUs } from '../model/predict.ts';
+import { groupBy, itemAt } from '../report/collections.ts';
+import { type Finding, infoFinding, warningFinding } from '../report/findings.ts';
+import type { PredictionRows } from '../report/rows/prediction.ts';
+import { median } from '../report/statistics.ts';
+import { describeKey, seriesKey } from '../report/timed-rows.ts';
+import { plural } from '../report/units.ts';
+import type { Observation } from './model/calls.ts';
+import { areSimulated, gatherObservations, type NamedReport } from './model/evidence.ts';
+import { figureRows } from './model/figure-rows.ts';
+import { bySweep, modelErrorRows, pointOf } from './model/fit-errors.ts';
+import { DEFAULT_MIN_REACHED_PERCENT, tellingItem } from './model/shortfalls.ts';
+
+const SIGNIFICANT_DIGITS = 4;
+const MAX_FILES_NAMED = 3;
+/** A sweep that reaches less of its own fitted figures than this would leave too little room for a rerun's noise. */
+const WELL_FITTED_PERCENT = 90;
+
+export interface Fit {
+  machine: Machine;
+  rows: PredictionRows[];
+  findings: Finding[];
+}
+
+function sourceOf(reports: readonly NamedReport[], simulated: boolean): string {
+  const names = reports.slice(0, MAX_FILES_NAMED).map(({ path }) => basename(path));
+  const more = reports.length > names.length ? ` and ${reports.length - names.length} more` : '';
+  return `fitted to ${simulated ? 'simulated runs in ' : ''}${names.join(', ')}${more}`;
+}
+
+function fittedFigures(base: Machine, observations: readonly Observation[], source: string): Map<string, Figure> {
+  const points = observations.map(pointOf);
+  const learnt = learn(base, points);
+  const fitted = [...figuresOf(learnt.machine)].filter(([path]) => learnt.paths.includes(path));
+  return new Map(
+    fitted.map(([path, figure]): [string, Figure] => {
+      const value = Number(figure.value.toPrecision(SIGNIFICANT_DIGITS));
+      if (isPinnedDown(learnt, path, points)) return [path, { value, basis: 'measured', source }];
+      return [path, { value, basis: 'assumed', source: `${source}, but only together with other figures` }];
+    }),
+  );
+}
+
+/** The share that a sweep reaches on its typical device, as the judge of a rerun would see it. */
+function typicalReachedPercent(machine: Machine, sweep: readonly Observation[]): number {
+  const shares = sweep.map(({ row, call }) => {
+    return { key: row.key, bytes: row.bytes, reachedPercent: (100 * predictedUs(machine, call)) / row.timeUs.median };
+  });
+  const byPlace = [...groupBy(shares, ({ key }) => seriesKey(key)).values()];
+  return median(byPlace.map((own) => tellingItem(own, (share) => share).reachedPercent));
+}
+
+/** Where the formulas cannot follow the runs, the floor comes down, so that the same runs again are not `slow`. */
+function floorFor(machine: Machine, observations: readonly Observation[]): { percent?: number; findings: Finding[] } {
+  const sweeps = [...bySweep(observations)].map(([key, sweep]) => ({
+    key,
+    reachedPercent: typicalReachedPercent(machine, sweep),
+  }));
+  const { key, reachedPercent } = itemAt(
+    sweeps.toSorted((a, b) => a.reachedPercent - b.reachedPercent),
+    0,
+  );
+  if (reachedPercent >= WELL_FITTED_PERCENT) return { percent: machine.minReachedPercent, findings: [] };
+  const percent = Math.max(1, Math.floor((reachedPercent * DEFAULT_MIN_REACHED_PERCENT) / WELL_FITTED_PERCENT));
+  const message =
+    `${describeKey(key)} reaches only ${Math.floor(reachedPercent)}% of the fitted speed, ` +
+    `so as a --reference this description calls a run slow only below ${percent}%`;
+  return { percent, findings: [warningFinding('poor-fit', message, 'Fit that sweep by itself, or use compare.')] };
+}
+
+function inheritedFindings(base: Machine, fitted: ReadonlyMap<string, Figure>): Finding[] {
+  const kept = [...figuresOf(base).keys()].filter((path) => !fitted.has(path));
+  const message = `${plural(kept.length, 'figure')} that these runs do not show stay as in ${base.name}: ${kept.join(', ')}`;
+  const advice = '--reference holds a run to these too. Add reports of all that it should judge.';
+  return kept.length > 0 ? [infoFinding('figures-kept', message, advice)] : [];
+}
+
+/** Learns a description from the reports' copies and collectives. `mode` is for reports that record none. */
+export function fitReports(reports: readonly NamedReport[], base: Machine, name: string, mode?: string): Fit {
+  const simulated = areSimulated(reports);
+  const { observations, findings } = gatherObservations(reports, base, mode);
+  const source = sourceOf(reports, simulated);
+  const figures = fittedFigures(base, observations, source);
+  const fitted = withFigures(base, figures);
+  const floor = floorFor(fitted, observations);
+  const machine: Machine = {
+    ...fitted,
+    name,
+    title: `${base.soc}, fitted to ${plural(reports.length, simulated ? 'simulated run' : 'run')}`,
+    simulated: simulated || base.simulated || undefined,
+    minReachedPercent: floor.percent,
+  };
+  return {
+    machine,
+    rows: [...figureRows(machine, [...figures.keys()], base), ...modelErrorRows(base, machine, observations)],
+    findings: [...findings, ...floor.findings, ...inheritedFindings(base, figures)],
+  };
+}

@@ -1,0 +1,78 @@
+import { itemAt } from '../../report/collections.ts';
+import { LATENCY_RANGE_US, RATE_RANGE_GBPS } from '../description-schema.ts';
+import { figuresOf, isRate, withFigures } from '../figures.ts';
+import type { Machine } from '../machine.ts';
+import { type Call, predictedUs } from '../predict.ts';
+import { type Equation, solveWithinBounds } from './least-squares.ts';
+
+const MAX_ROUNDS = 30;
+const SETTLED = 1e-4;
+const SLOPE_STEP = 1e-6;
+/** A point further off than this counts for less, so that a spike or an odd size does not drag the rest. */
+const OUTLIER_ERROR = 0.05;
+const PULL = 1e-6;
+/** No figure gets more than this many times better than it started, since data seldom shows a rate to be infinite. */
+const MAX_GAIN = 1000;
+
+export interface Point {
+  call: Call;
+  timeUs: number;
+}
+
+/**
+ * A figure as a multiple of the time that it cost at first: 2 is twice the latency, or half the rate. Times are
+ * linear in these wherever the choice of algorithm and slowest link stays the same.
+ */
+interface Dial {
+  path: string;
+  valueAt(cost: number): number;
+  min: number;
+  max: number;
+}
+
+function dialFor(path: string, value: number): Dial {
+  if (isRate(path)) {
+    const [slowest, fastest] = RATE_RANGE_GBPS;
+    return {
+      path,
+      valueAt: (cost) => value / cost,
+      min: Math.max(1 / MAX_GAIN, value / fastest),
+      max: value / slowest,
+    };
+  }
+  const unitUs = value || 1;
+  return { path, valueAt: (cost) => unitUs * cost, min: 0, max: LATENCY_RANGE_US[1] / unitUs };
+}
+
+export function timesOf(machine: Machine, points: readonly Point[]): number[] {
+  return points.map(({ call }) => predictedUs(machine, call));
+}
+
+/** The errors as straight lines in the costs, around where those now stand. */
+function linearised(points: readonly Point[], costs: number[], machineAt: (costs: number[]) => Machine): Equation[] {
+  const timesUs = timesOf(machineAt(costs), points);
+  const steppedUs = costs.map((cost, index) => timesOf(machineAt(costs.with(index, cost + SLOPE_STEP)), points));
+  return points.map(({ timeUs }, index) => {
+    const nowUs = itemAt(timesUs, index);
+    const slopes = steppedUs.map((times) => (itemAt(times, index) - nowUs) / SLOPE_STEP / timeUs);
+    const error = nowUs / timeUs - 1;
+    const target = slopes.reduce((total, slope, dial) => total + slope * itemAt(costs, dial), -error);
+    return { slopes, target, weight: OUTLIER_ERROR / Math.max(OUTLIER_ERROR, Math.abs(error)) };
+  });
+}
+
+/** Moves the figures at `paths` until the relative errors in time are least. It knows nothing of the formulas. */
+export function adjust(base: Machine, paths: readonly string[], points: readonly Point[]): Machine {
+  const figures = [...figuresOf(base)].filter(([path]) => paths.includes(path));
+  const dials = figures.map(([path, { value }]) => dialFor(path, value));
+  const machineAt = (costs: number[]): Machine =>
+    withFigures(base, new Map(dials.map(({ path, valueAt }, at) => [path, { value: valueAt(itemAt(costs, at)) }])));
+  let costs = dials.map(() => 1);
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const before = costs;
+    const unknowns = dials.map(({ min, max }, index) => ({ start: itemAt(before, index), min, max, pull: PULL }));
+    costs = solveWithinBounds(linearised(points, before, machineAt), unknowns);
+    if (costs.every((cost, index) => Math.abs(cost - itemAt(before, index)) <= SETTLED * cost)) break;
+  }
+  return machineAt(costs);
+}

@@ -1,0 +1,91 @@
+import { groupBy, itemAt } from '../../report/collections.ts';
+import { MAD_TO_SIGMA, median } from '../../report/statistics.ts';
+import { figuresOf, isRate, withFigures } from '../figures.ts';
+import type { Machine } from '../machine.ts';
+import { adjust, type Point, timesOf } from './adjust.ts';
+
+/** Far more than a dozen figures need. Longer logs are thinned evenly, so that a fit's time has a bound. */
+const MAX_POINTS = 400;
+/** Two descriptions whose times all lie within this of each other are equally good. */
+const SAME_TIME = 0.02;
+/** A figure that makes up this much of some time is what that row measures. */
+const MAJOR_SHARE = 0.25;
+/** In any one sweep these act just like the launch and the link do, so they move only when those cannot explain it. */
+const SECONDARY = ['stepUs', 'reduceGBps'];
+const NUDGE = 1.5;
+
+export interface Learnt {
+  machine: Machine;
+  /** The figures that were fitted. The rest are as they were. */
+  paths: string[];
+}
+
+/** One point for each call, with the median over devices and runs, so that one slow device teaches nothing. */
+function condensed(points: readonly Point[]): Point[] {
+  const alike = [...groupBy(points, ({ call }) => JSON.stringify(call)).values()];
+  const distinct = alike.map((same) => ({ call: same[0].call, timeUs: median(same.map(({ timeUs }) => timeUs)) }));
+  const sweeps = [...groupBy(distinct, ({ call }) => JSON.stringify({ ...call, bytes: 0 })).values()];
+  const pointsEach = Math.max(2, Math.floor(MAX_POINTS / sweeps.length));
+  return sweeps.flatMap((sweep) => {
+    if (sweep.length <= pointsEach) return sweep;
+    const sorted = sweep.toSorted((a, b) => a.call.bytes - b.call.bytes);
+    const stride = (sweep.length - 1) / (pointsEach - 1);
+    return Array.from({ length: pointsEach }, (_, index) => itemAt(sorted, Math.round(index * stride)));
+  });
+}
+
+function largestDifference(a: Machine, b: Machine, points: readonly Point[]): number {
+  const timesUs = timesOf(b, points);
+  const differences = timesOf(a, points).map((timeUs, index) => Math.abs(itemAt(timesUs, index) / timeUs - 1));
+  return differences.reduce((most, difference) => Math.max(most, difference), 0);
+}
+
+/** `machine` with one figure at `factor` times its cost. */
+function slowed(machine: Machine, path: string, factor: number): Machine {
+  const value = figuresOf(machine).get(path)?.value ?? 0;
+  return withFigures(machine, new Map([[path, { value: isRate(path) ? value / factor : value * factor }]]));
+}
+
+/** The largest part of any point's time that is down to this figure. */
+function shareOf(machine: Machine, path: string, points: readonly Point[]): number {
+  const step = 0.001;
+  return largestDifference(machine, slowed(machine, path, 1 + step), points) / step;
+}
+
+function noiseOf(machine: Machine, points: readonly Point[]): number {
+  const errors = timesOf(machine, points).map((timeUs, index) => Math.abs(timeUs / itemAt(points, index).timeUs - 1));
+  return MAD_TO_SIGMA * median(errors);
+}
+
+/** Fits every figure, then puts back those that the points do as well without, the least telling first. */
+export function learn(base: Machine, allPoints: readonly Point[]): Learnt {
+  const points = condensed(allPoints);
+  const everything = [...figuresOf(base).keys()];
+  const best = adjust(base, everything, points);
+  const tolerance = Math.max(SAME_TIME, 2 * noiseOf(best, points));
+  const values = figuresOf(best);
+  const candidates = [...figuresOf(base)]
+    .map(([path, { value }]) => ({
+      path,
+      share: shareOf(best, path, points),
+      moved: values.get(path)?.value !== value,
+    }))
+    .filter(({ share, moved }) => share > 0 || moved)
+    .sort((a, b) => Number(SECONDARY.includes(b.path)) - Number(SECONDARY.includes(a.path)) || a.share - b.share);
+  let paths = candidates.map(({ path }) => path);
+  for (const { path, share } of candidates) {
+    if (share >= MAJOR_SHARE && !SECONDARY.includes(path)) continue;
+    const rest = paths.filter((other) => other !== path);
+    if (largestDifference(best, adjust(base, rest, points), points) <= tolerance) paths = rest;
+  }
+  return { machine: adjust(base, paths, points), paths };
+}
+
+/** Whether the points fix this figure by itself. If the others can make up for a change in it, they fix only a sum. */
+export function isPinnedDown({ machine, paths }: Learnt, path: string, allPoints: readonly Point[]): boolean {
+  const points = condensed(allPoints);
+  const others = paths.filter((other) => other !== path);
+  return [NUDGE, 1 / NUDGE].every(
+    (factor) => largestDifference(machine, adjust(slowed(machine, path, factor), others, points), points) > SAME_TIME,
+  );
+}

@@ -1,0 +1,38 @@
+import { groupBy } from '../../report/collections.ts';
+import type { CollectivePredictionRow, PredictionRow } from '../../report/rows/prediction.ts';
+import { describeKey, headlineGBps, seriesKey } from '../../report/timed-rows.ts';
+import { formatBytes } from '../../report/units.ts';
+import { type Field, fieldTable, percentCell } from '../field-table.ts';
+import { fixed, type Section, UNKNOWN, type View } from '../section.ts';
+
+function asCollective(row: PredictionRow): CollectivePredictionRow | undefined {
+  return 'collective' in row ? row : undefined;
+}
+
+function sectionOf(rows: [PredictionRow, ...PredictionRow[]]): Section {
+  const [first] = rows;
+  const peakGBps = rows.reduce((most, row) => Math.max(most, headlineGBps(row) ?? 0), 0);
+  const hasBytes = ({ bytes }: PredictionRow): boolean => bytes > 0;
+  const fields: Field<PredictionRow>[] = [
+    { header: 'size', cell: ({ bytes }) => formatBytes(bytes), needs: hasBytes },
+    { header: 'time us', cell: ({ timeUs }) => fixed(timeUs.median, 2) },
+    { header: 'latency', cell: ({ latencyUs, timeUs }) => percentCell((100 * latencyUs) / timeUs.median, 0) },
+    {
+      header: 'alg GB/s',
+      cell: (row) => fixed(asCollective(row)?.algBwGBps, 2),
+      needs: (row) => asCollective(row)?.algBwGBps,
+    },
+    {
+      header: asCollective(first) ? 'bus GB/s' : 'GB/s',
+      cell: (row) => ({ text: fixed(headlineGBps(row), 2), bar: (headlineGBps(row) ?? 0) / peakGBps }),
+      needs: ({ limitingLink }) => limitingLink,
+    },
+    { header: 'algorithm', cell: (row) => asCollective(row)?.algorithm ?? UNKNOWN, needs: asCollective, align: 'left' },
+    { header: 'mode', cell: (row) => asCollective(row)?.expansionMode ?? UNKNOWN, needs: asCollective, align: 'left' },
+    { header: 'limiting link', cell: ({ limitingLink }) => limitingLink ?? UNKNOWN, needs: hasBytes, align: 'left' },
+  ];
+  return { title: `Predicted for ${first.machine}: ${describeKey(seriesKey(first.key))}`, ...fieldTable(rows, fields) };
+}
+
+export const view: View<'prediction'> = (rows) =>
+  [...groupBy(rows, ({ key }) => seriesKey(key)).values()].map(sectionOf);
