@@ -97,7 +97,7 @@ test('without DCMI the devices are opened, one that fails is named, and the gaps
 test("a plugin's devices are listed through the same backend interface", async () => {
   const { code, rows } = await devices(`--plugin ${await buildPlugin()} --devices 0-1`);
   expect(code).toBe(0);
-  expect(rows[1]).toMatchObject({ source: 'runtime', totalBytes: expect.any(Number), physicalId: null, health: null });
+  expect(rows[1]).toMatchObject({ source: 'runtime', totalBytes: expect.any(Number), logicalId: null, health: null });
   expect(rows[1].unreadable.health).toContain('plugin');
 });
 

@@ -88,6 +88,15 @@ test('a rank table is refused when it is invalid, and held against the machine w
   expect([code, errors.at(-1).message]).toEqual([3, expect.stringContaining('server_list[0].device[8].device_id')]);
 });
 
+test('a command that fails to start shows the cause, and does not take its own ranks for leftovers', async () => {
+  const hidden = await runJson('bench allreduce --sim', { env: { ASCEND_RT_VISIBLE_DEVICES: '8' } });
+  expect([hidden.code, hidden.errors]).toMatchObject([3, [{ id: 'visible-devices-invalid' }]]);
+  const { report } = await runJson(
+    'bench allreduce --sim --ranks 2 --fault error:device=0,call=HcclGetRootInfo,code=4',
+  );
+  expect(report.findings.map(({ id }) => id)).toEqual(['call-failed']);
+});
+
 test('Markdown for a bug report has the settings and the cure, and no secret', async () => {
   const env = { HCCL_CONNECT_TIMEOUT: '5', ASCEND_HUB_TOKEN: 'hunter2', GITHUB_TOKEN: 'hunter2' };
   const { code, stdout } = await runCli('doctor --sim --no-open --format markdown', { env });

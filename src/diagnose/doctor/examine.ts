@@ -60,6 +60,12 @@ export async function gatherNode(session: Session, node: number, options: Examin
   return { ...host, node, settings, inventory, runtime: UNTRIED_RUNTIME };
 }
 
+/** After a failed start, each device may still have one worker of ours, under a host's pid that we cannot know. */
+function withoutOwnWorkers(facts: NodeFacts): NodeFacts {
+  const devices = facts.inventory.devices.map((row) => (row.processes?.length === 1 ? { ...row, processes: [] } : row));
+  return { ...facts, inventory: { ...facts.inventory, devices } };
+}
+
 /**
  * Gathers the facts of every node and judges them, quickly and without opening a device. Health is not judged here.
  * The runtime's own failure is among the findings: as it is, or as a mere consequence when its cause was found.
@@ -68,8 +74,9 @@ export async function examine(session: Session, options: Examination = {}): Prom
   try {
     const nodes = await forAll(session.nodes, async ({ index }) => {
       const facts = await gatherNode(session, index, options);
-      const { failure } = options;
-      return { facts, runtime: failure ? { ...UNTRIED_RUNTIME, failures: failure } : await tryRuntime(session, index) };
+      if (!options.failure) return { facts, runtime: await tryRuntime(session, index) };
+      const failures = options.failure.filter(({ suspects }) => (suspects[0]?.node ?? 0) === index);
+      return { facts: facts && withoutOwnWorkers(facts), runtime: { ...UNTRIED_RUNTIME, failures } };
     });
     const ascend = nodes.flatMap(({ facts, runtime }) => (facts ? [{ ...facts, runtime }] : []));
     return [...judge(ascend, options), ...nodes.flatMap(({ facts, runtime }) => (facts ? [] : runtime.failures))];
