@@ -26,7 +26,7 @@ const WAITING_NOTE_MS = 10_000;
 
 /** These may differ from node to node. The simulated CANN is compared as the version that it poses as. */
 const OWN_OPTIONS = new Set([
-  ...['launcher', 'nodeRank', 'master', 'token', 'args'],
+  ...['launcher', 'nodeRank', 'master', 'token'],
   ...['devices', 'cann', 'paddleLib', 'faults', 'simCann'],
 ]);
 /** Of these files only the use is compared, since each node may keep its own copy elsewhere. */

@@ -6,7 +6,6 @@ import { usageError } from '../../report/errors.ts';
 import { flag, integer, oneOf } from './flags.ts';
 
 export const TOKEN_VARIABLE = 'ASCEND_RT_TOKEN';
-export const WITHHELD = '(withheld)';
 
 /** Flags are copied into the report before a command runs, so this one must not be able to show its value there. */
 class Secret {
@@ -22,7 +21,7 @@ class Secret {
   }
 
   toJSON(): string {
-    return WITHHELD;
+    return '(withheld)';
   }
 }
 

@@ -9,7 +9,7 @@ import type { Session } from '../../jobs/session.ts';
 import { itemAt } from '../../report/collections.ts';
 import { usageError } from '../../report/errors.ts';
 import type { Context } from './command.ts';
-import { type JobFlags, TOKEN_VARIABLE, WITHHELD } from './job-flags.ts';
+import { type JobFlags, TOKEN_VARIABLE } from './job-flags.ts';
 import { findMembers } from './job-members.ts';
 import type { JobTable } from './job-table.ts';
 import { openSession } from './session.ts';
@@ -48,14 +48,6 @@ async function readStart(flags: JobFlags): Promise<Start> {
   return { launch: launchWith(table), table };
 }
 
-/** A wrapping command, such as `profile`, records our whole command line. */
-function withholdTokenFromArgs({ report: { options } }: Context): void {
-  if (!Array.isArray(options.args)) return;
-  options.args = options.args.map((word: string, index, words) =>
-    words[index - 1] === '--token' ? WITHHELD : word.replace(/^(--token=).*/s, `$1${WITHHELD}`),
-  );
-}
-
 async function gatherNodes(context: Context, flags: JobFlags, start: Start, setUp: NodeSetUp): Promise<GatheredNode[]> {
   const { launch, table } = start;
   if (launch && ['mpich', 'openmpi', 'slurm'].includes(launch.launcher)) {
@@ -70,7 +62,6 @@ async function gatherNodes(context: Context, flags: JobFlags, start: Start, setU
 
 /** On any node but the first, this serves node 0 until the job is over, and then ends the command. */
 export async function openJob(context: Context, flags: JobFlags): Promise<Job> {
-  withholdTokenFromArgs(context);
   if (flags.rankTable !== undefined && context.global.devices) {
     throw usageError('--rank-table and --devices each choose the devices', 'Keep one of them.');
   }
