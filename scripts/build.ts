@@ -1,31 +1,49 @@
-import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { Script } from 'node:vm';
+import { type BuildOptions, build } from 'esbuild';
+import { bundleOf, codeCacheOf } from './bundle-names.ts';
 
 const OUTPUT = 'dist';
 const SCHEMA_FILE = 'report.schema.json';
+/** Every run needs the first, and a script cannot `require` the second. */
+const BUNDLED_DEPENDENCIES = ['commander', 'chalk'];
+const TARGET: BuildOptions = { bundle: true, format: 'cjs', platform: 'node', target: 'node20', logLevel: 'warning' };
 
 function newestChangeMs(folder: string): number {
   const files = readdirSync(folder, { recursive: true, encoding: 'utf8' });
   return Math.max(...files.map((file) => statSync(join(folder, file)).mtimeMs));
 }
 
-async function bundle(): Promise<void> {
-  for (const stale of existsSync(OUTPUT) ? readdirSync(OUTPUT) : []) {
-    if (stale !== SCHEMA_FILE) rmSync(join(OUTPUT, stale), { recursive: true });
+function removeStaleFiles(): void {
+  for (const name of existsSync(OUTPUT) ? readdirSync(OUTPUT) : []) {
+    if (name !== SCHEMA_FILE) rmSync(join(OUTPUT, name), { recursive: true });
   }
+}
+
+/**
+ * Loading modules is most of what a start costs, and every rank pays it. So each program is one script, in which a
+ * command's code still runs, and its libraries still load, only when it is asked for.
+ */
+async function buildProgram(name: string, entry: string): Promise<void> {
+  const loader = join(OUTPUT, `${name}.cjs`);
+  const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
   await build({
-    entryPoints: { cli: 'src/cli.ts', worker: 'src/jobs/worker-entry.ts', mpi: 'src/jobs/cluster/mpi-entry.ts' },
-    outdir: OUTPUT,
-    bundle: true,
-    // Splitting keeps each command's code and libraries off the others' start-up path.
-    splitting: true,
-    packages: 'external',
-    format: 'esm',
-    platform: 'node',
-    target: 'node20',
-    logLevel: 'warning',
+    ...TARGET,
+    entryPoints: [entry],
+    outfile: bundleOf(loader),
+    external: Object.keys(dependencies).filter((dependency) => !BUNDLED_DEPENDENCIES.includes(dependency)),
+    minifyWhitespace: true,
+    lineLimit: 200,
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': 'moduleUrl' },
+    banner: {
+      js: `// Includes ${BUNDLED_DEPENDENCIES.join(' and ')}; see their packages' licences.\n(function (require, moduleUrl) {`,
+    },
+    footer: { js: '})' },
   });
+  await build({ ...TARGET, entryPoints: ['scripts/loader.ts'], outfile: loader });
+  writeFileSync(codeCacheOf(loader), new Script(readFileSync(bundleOf(loader), 'utf8')).createCachedData());
 }
 
 /** Derives the JSON Schema from the report's types. It takes seconds, so only when they have changed. */
@@ -39,5 +57,14 @@ async function writeSchema(): Promise<void> {
   writeFileSync(path, `${JSON.stringify(generator.createSchema('Report'), null, 2)}\n`);
 }
 
-await bundle();
+removeStaleFiles();
+await buildProgram('cli', 'src/cli.ts');
+await buildProgram('worker', 'src/jobs/worker-entry.ts');
+await build({
+  ...TARGET,
+  entryPoints: { mpi: 'src/jobs/cluster/mpi-entry.ts' },
+  outdir: OUTPUT,
+  format: 'esm',
+  packages: 'external',
+});
 await writeSchema();

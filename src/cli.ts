@@ -67,4 +67,4 @@ async function main(argv: string[]): Promise<number> {
 process.stdout.on('error', () => {});
 process.stderr.on('error', () => {});
 // Exiting outright is what keeps a worker that cannot be killed from holding us up.
-process.exit(await main(process.argv.slice(2)));
+main(process.argv.slice(2)).then((exitCode) => process.exit(exitCode));

@@ -8,7 +8,7 @@ import type { Activity, Failure, Reply, Request, WorkerLink } from './protocol.t
 import { RecordFile } from './record-file.ts';
 import { within } from './waiting.ts';
 
-const ENTRY = join(packageRoot, 'dist/worker.js');
+const ENTRY = join(packageRoot, 'dist/worker.cjs');
 const WATCH_INTERVAL_MS = 100;
 /** Lets a wait that has its own timeout report first. */
 const WATCHDOG_MARGIN_MS = 200;
