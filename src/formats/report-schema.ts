@@ -1,8 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import type { ErrorObject, ValidateFunction } from 'ajv';
-import { packageRoot } from '../install/package.ts';
 import { groupBy } from '../report/collections.ts';
 
 interface Schema {
@@ -47,9 +44,10 @@ function problemOf(validate: ValidateFunction | undefined, value: unknown, path:
  */
 export function schemaProblem(value: unknown): string | undefined {
   // Loaded here so that a command that only may read a report does not pay for it at start-up.
-  const { Ajv }: typeof import('ajv') = createRequire(import.meta.url)('ajv');
+  const load = createRequire(import.meta.url);
+  const { Ajv }: typeof import('ajv') = load('ajv');
   const ajv = new Ajv({ strict: false, strictNumbers: true, validateSchema: false, meta: false });
-  const shipped = JSON.parse(readFileSync(join(packageRoot, 'dist/report.schema.json'), 'utf8'));
+  const shipped = load('ascend-rt/report.schema.json');
   const definitions: Definitions = shipped.definitions;
   const envelope = ajv.compile({ $ref: shipped.$ref, definitions: { ...definitions, Row: ANY_ROW } });
   const envelopeProblem = problemOf(envelope, value, '');

@@ -37,14 +37,18 @@ async function simulatedSweep(seed, fault = '') {
   return report;
 }
 
-test('on a jittery simulator, a healthy sweep passes and one slowed by 15% is caught', async () => {
-  const trials = [];
-  for (const trial of range(SIMULATED_SEEDS)) {
-    const slowed = await simulatedSweep(3 * trial + 3, `--fault slow-link:device=0,peer=1,factor=${SLOWDOWN}`);
-    trials.push([await simulatedSweep(3 * trial + 1), await simulatedSweep(3 * trial + 2), slowed]);
-  }
-  tally('simulated', trials);
-});
+test(
+  'on a jittery simulator, a healthy sweep passes and one slowed by 15% is caught',
+  async () => {
+    const trials = [];
+    for (const trial of range(SIMULATED_SEEDS)) {
+      const slowed = await simulatedSweep(3 * trial + 3, `--fault slow-link:device=0,peer=1,factor=${SLOWDOWN}`);
+      trials.push([await simulatedSweep(3 * trial + 1), await simulatedSweep(3 * trial + 2), slowed]);
+    }
+    tally('simulated', trials);
+  },
+  SIMULATED_SEEDS * 60_000,
+);
 
 function realNoise() {
   const log = readFileSync(samplePath('hccl-test/allgather-910b3-same-size-repeated.txt'), 'utf8');

@@ -102,6 +102,7 @@ test.each([
   'event-stress --sim --devices 0',
   'explain 507018',
   'memstat --sim --devices 0 --probe',
+  'model predict allreduce --ranks 8',
   'profile --sim -- bench allreduce --ranks 2 -e 16K',
 ])('promtool, xmllint and Chromium accept the report of %s', async (command) => {
   const { report } = await runJson(command, { cwd: temporaryFolder() });

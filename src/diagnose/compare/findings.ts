@@ -1,7 +1,8 @@
 import { groupBy, itemAt } from '../../report/collections.ts';
 import { errorFinding, type Finding, type Suspect, warningFinding } from '../../report/findings.ts';
-import type { Report } from '../../report/report.ts';
+import { type Report, rowsOf } from '../../report/report.ts';
 import type { ComparisonRow } from '../../report/rows/comparison.ts';
+import type { DeviceRow } from '../../report/rows/device.ts';
 import { describeKey, familyKey, seriesKey } from '../../report/timed-rows.ts';
 import { formatBytes, plural } from '../../report/units.ts';
 
@@ -26,11 +27,11 @@ function placesOf(rows: ComparisonRow[]): Suspect[] {
   return [...groupBy(places, (place) => JSON.stringify(place)).values()].map(([place]) => place);
 }
 
-function withIds(suspect: Suspect, report: Report): Suspect {
-  const devices: Partial<Suspect>[] = report.results.filter((row) => row.kind === 'device');
-  const [own, peer] = [suspect.device, suspect.peer].map((id) =>
-    devices.find(({ node, device }) => node === suspect.node && device === id),
-  );
+/** By node and device. */
+type Devices = Map<string, DeviceRow>;
+
+function withIds(suspect: Suspect, devices: Devices): Suspect {
+  const [own, peer] = [suspect.device, suspect.peer].map((device) => devices.get(`${suspect.node}/${device}`));
   return {
     ...suspect,
     ...(own && { physicalId: own.physicalId, pciBusId: own.pciBusId }),
@@ -45,7 +46,7 @@ function sizesOf(rows: ComparisonRow[]): string {
   return sizes.length === 1 ? ` at ${least}` : ` at ${sizes.length} sizes from ${least} to ${most}`;
 }
 
-function regressionOf(key: string, family: ComparisonRow[], current: Report, limitPercent: number): Finding[] {
+function regressionOf(key: string, family: ComparisonRow[], devices: Devices, limitPercent: number): Finding[] {
   const slower = family.filter(({ verdict }) => verdict === 'slower');
   if (slower.length === 0) return [];
   const worstPercent = slower.reduce((worst, { changePercent }) => Math.max(worst, changePercent ?? 0), 0);
@@ -54,7 +55,7 @@ function regressionOf(key: string, family: ComparisonRow[], current: Report, lim
   const places = placesOf(slower);
   // What slows every device alike is something that they share, such as the host or the software.
   const isEverywhere = places.length > 1 && places.length === placesOf(family).length;
-  const suspects = isEverywhere ? [] : places.map((place) => withIds(place, current));
+  const suspects = isEverywhere ? [] : places.map((place) => withIds(place, devices));
   const advice =
     suspects.length > 0
       ? 'Repeat the run while nothing else uses the machine. If it is as slow again, have the suspect looked at.'
@@ -80,10 +81,11 @@ function missingFindings(rows: ComparisonRow[]): Finding[] {
 
 /** One error for each sweep that regressed, whatever the number of its sizes and devices; then the warnings. */
 export function rowFindings(rows: ComparisonRow[], current: Report, limitPercent: number): Finding[] {
+  const devices = new Map(rowsOf(current.results, 'device').map((row) => [`${row.node}/${row.device}`, row]));
   const matched = rows.filter((row) => row.baseline && row.current);
   const families = [...groupBy(matched, ({ subject }) => familyKey(subject))];
   return [
-    ...families.flatMap(([key, family]) => regressionOf(key, family, current, limitPercent)),
+    ...families.flatMap(([key, family]) => regressionOf(key, family, devices, limitPercent)),
     ...unclearFindings(rows, limitPercent),
     ...missingFindings(rows),
   ];

@@ -39,28 +39,44 @@ function metricName(words: string[]): string {
   return snakeCase(['ascend_rt', ...words].join('_')).replace(RESERVED_ENDING, '$&_value');
 }
 
-function numberSample(kind: string, path: string[], value: number): Pick<Sample, 'name' | 'value'> {
-  const named = path.filter((word) => word !== 'median');
-  const found = UNITS.find(([suffix]) => named.some((word) => suffix.test(word)));
-  if (!found) return { name: metricName([kind, ...named]), value };
-  const [suffix, unit, exponent] = found;
-  const name = metricName([kind, ...named.map((word) => word.replace(suffix, '')), unit]);
-  // Rounding drops the binary noise that scaling adds.
-  return { name, value: Number((value * 10 ** exponent).toPrecision(12)) };
+/** How one field of one kind is exported. */
+interface Metric {
+  name: string;
+  help: string;
+  exponent: number;
+  /** The label that the field is, if the row's key has it. */
+  label: string;
+}
+
+/** Naming is most of the work, and a long sweep has the same few fields on every row. */
+const metrics = new Map<string, Metric>();
+
+function metricOf(kind: string, path: string[]): Metric {
+  const field = path.join('.');
+  const known = metrics.get(`${kind} ${field}`);
+  if (known) return known;
+  const words = path.filter((word) => word !== 'median');
+  const [suffix = '', unit = '', exponent = 0] = UNITS.find(([each]) => words.some((word) => each.test(word))) ?? [];
+  const name = metricName([kind, ...words.map((word) => word.replace(suffix, '')), unit]);
+  const metric = { name, help: `The field ${field} of ascend-rt's ${kind} rows.`, exponent, label: snakeCase(field) };
+  metrics.set(`${kind} ${field}`, metric);
+  return metric;
 }
 
 /** A row of any kind: its key's parameters are the labels, and each other number is a gauge. */
 export function rowSamples(row: Row): Sample[] {
   const labels = labelsOf(row);
   return fieldsOf(row).flatMap(([path, value]): Sample[] => {
-    const field = path.join('.');
-    const help = `The field ${field} of ascend-rt's ${row.kind} rows.`;
-    if (STATES.includes(field) && typeof value === 'string') {
-      return [{ name: metricName([row.kind, field]), help, labels: { ...labels, [field]: value }, value: 1 }];
+    const { name, help, exponent, label } = metricOf(row.kind, path);
+    const last = path.at(-1) ?? '';
+    if (STATES.includes(label) && typeof value === 'string') {
+      return [{ name, help, labels: { ...labels, [label]: value }, value: 1 }];
     }
-    const isLabel = Object.hasOwn(labels, snakeCase(field)) || IDENTIFIER.test(field);
-    const isDetail = path.length > 1 && SUMMARY_DETAILS.includes(path.at(-1) ?? '');
+    const isLabel = Object.hasOwn(labels, label) || IDENTIFIER.test(last);
+    const isDetail = path.length > 1 && SUMMARY_DETAILS.includes(last);
     if (isLabel || isDetail || (typeof value !== 'number' && typeof value !== 'boolean')) return [];
-    return [{ ...numberSample(row.kind, path, Number(value)), help, labels }];
+    // Rounding drops the binary noise that scaling adds.
+    const scaled = exponent === 0 ? Number(value) : Number((Number(value) * 10 ** exponent).toPrecision(12));
+    return [{ name, help, labels, value: scaled }];
   });
 }
