@@ -97,7 +97,8 @@ aclError aclrtLaunchCallback(aclrtCallback fn, void *userData, aclrtCallbackBloc
   ENTER();
   WITH_STREAM(found, stream);
   REQUIRE((unsigned)blockType <= ACL_CALLBACK_BLOCK, ACL_ERROR_INVALID_PARAM, "blockType must be 0 or 1");
-  REQUIRE(found->callback_thread != 0, ACL_ERROR_RT_STREAM_NO_CB_REG, "call aclrtSubscribeReport for this stream first");
+  REQUIRE(found->callback_thread != 0, ACL_ERROR_RT_STREAM_NO_CB_REG,
+          "call aclrtSubscribeReport for this stream first");
   return sim_queue_callback(found, fn, userData, found->callback_thread, blockType == ACL_CALLBACK_BLOCK);
 }
 
@@ -123,7 +124,8 @@ aclError aclrtProcessReport(int32_t timeout) {
   ENTER();
   REQUIRE(timeout > 0 || timeout == NO_TIMEOUT, ACL_ERROR_INVALID_PARAM, "the timeout must be positive or -1");
   REQUIRE(serves_a_stream(), ACL_ERROR_RT_THREAD_SUBSCRIBE, "no stream is subscribed under this thread's pthread_self");
-  REQUIRE(sim_run_until(has_own_report, NULL, timeout), ACL_ERROR_RT_REPORT_TIMEOUT, "no callback came in %d ms", timeout);
+  REQUIRE(sim_run_until(has_own_report, NULL, timeout), ACL_ERROR_RT_REPORT_TIMEOUT, "no callback came in %d ms",
+          timeout);
   Callback **place = first_own_report();
   Callback *callback = *place;
   *place = callback->next;

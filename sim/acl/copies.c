@@ -1,5 +1,8 @@
 /* Copies and fills: their rules, their bytes and their modelled time. */
+#include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "runtime/tasks.h"
 
@@ -104,6 +107,19 @@ static int check_peers(const Copy *copy) {
   return ACL_SUCCESS;
 }
 
+static bool exists(Span span) {
+  unsigned char resident;
+  return span.region != NULL || mincore(span.address - (uintptr_t)span.address % getpagesize(), 1, &resident) == 0 ||
+         errno != ENOMEM;
+}
+
+static int check_kind(const Copy *copy, aclrtMemcpyKind kind) {
+  int true_kind = (sim_span_device(copy->to) != NULL) + 2 * (sim_span_device(copy->from) != NULL);
+  REQUIRE(kind > ACL_MEMCPY_DEVICE_TO_DEVICE || (int)kind == true_kind, ACL_ERROR_RT_PARAM_INVALID,
+          "kind is %d, but the addresses make it %d", kind, true_kind);
+  return ACL_SUCCESS;
+}
+
 static int plan_copy(void *dst, size_t destMax, const void *src, size_t count, aclrtMemcpyKind kind, Copy *copy) {
   REQUIRE_POINTER(dst);
   REQUIRE_POINTER(src);
@@ -112,10 +128,7 @@ static int plan_copy(void *dst, size_t destMax, const void *src, size_t count, a
   REQUIRE(count <= destMax, ACL_ERROR_RT_PARAM_INVALID, "count %zu is greater than destMax %zu", count, destMax);
   TRY(sim_span(dst, count, &copy->to));
   TRY(sim_span(src, count, &copy->from));
-  /* The vendor's 9.x code goes by address, but its documents ask for the true kind. */
-  int true_kind = (sim_span_device(copy->to) != NULL) + 2 * (sim_span_device(copy->from) != NULL);
-  REQUIRE(kind > ACL_MEMCPY_DEVICE_TO_DEVICE || (int)kind == true_kind, ACL_ERROR_RT_PARAM_INVALID,
-          "kind is %d, but the addresses make it %d; was a buffer freed?", kind, true_kind);
+  REQUIRE(exists(copy->to) && exists(copy->from), ACL_ERROR_RT_PARAM_INVALID, "a buffer was freed or never allocated");
   return check_peers(copy);
 }
 
@@ -124,6 +137,8 @@ aclError aclrtMemcpy(void *dst, size_t destMax, const void *src, size_t count, a
   if (count == 0) return ACL_SUCCESS;
   Copy copy = {0};
   TRY(plan_copy(dst, destMax, src, count, kind, &copy));
+  /* CANN 9 documents that this call, and only this one, goes by the addresses alone. */
+  if (sim_machine.cann_major < 9) TRY(check_kind(&copy, kind));
   return dst == src ? ACL_SUCCESS : run_now(&copy);
 }
 
@@ -132,6 +147,7 @@ static int copy_async(void *dst, size_t destMax, const void *src, size_t count, 
   if (count == 0) return ACL_SUCCESS;
   Copy copy = {0};
   TRY(plan_copy(dst, destMax, src, count, kind, &copy));
+  TRY(check_kind(&copy, kind));
   WITH_STREAM(queue, stream);
   Device *to = sim_span_device(copy.to), *from = sim_span_device(copy.from);
   REQUIRE(to != NULL || from != NULL, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "a host-to-host copy cannot be queued");
@@ -151,8 +167,8 @@ aclError aclrtMemcpyAsync(void *dst, size_t destMax, const void *src, size_t cou
   return copy_async(dst, destMax, src, count, kind, stream, sim_machine.cann_major >= 9);
 }
 
-aclError aclrtMemcpyAsyncWithCondition(void *dst, size_t destMax, const void *src, size_t count,
-                                       aclrtMemcpyKind kind, aclrtStream stream) {
+aclError aclrtMemcpyAsyncWithCondition(void *dst, size_t destMax, const void *src, size_t count, aclrtMemcpyKind kind,
+                                       aclrtStream stream) {
   ENTER();
   return copy_async(dst, destMax, src, count, kind, stream, true);
 }

@@ -27,8 +27,8 @@ aclError aclrtGetDeviceUtilizationRate(int32_t deviceId, aclrtUtilizationInfo *u
   REQUIRE_POINTER(utilizationInfo);
   REQUIRE(utilizationInfo->utilizationExtend == NULL, ACL_ERROR_INVALID_PARAM, "utilizationExtend must be NULL");
   WITH_DEVICE(device, deviceId);
-  *utilizationInfo = (aclrtUtilizationInfo){.vectorUtilization = sim_machine.vector_cores > 0 ? 0 : -1,
-                                            .memoryUtilization = -1};
+  *utilizationInfo =
+      (aclrtUtilizationInfo){.vectorUtilization = sim_machine.vector_cores > 0 ? 0 : -1, .memoryUtilization = -1};
   return ACL_SUCCESS;
 }
 

@@ -44,7 +44,8 @@ size_t sim_events_destroy_on(const Device *device) {
 
 static int create_event(aclrtEvent *event, EventKind kind, uint32_t flags) {
   REQUIRE_POINTER(event);
-  REQUIRE(flags != 0 && (flags & ~KNOWN_FLAGS) == 0, ACL_ERROR_RT_PARAM_INVALID, "0x%x is no set of event flags", flags);
+  REQUIRE(flags != 0 && (flags & ~KNOWN_FLAGS) == 0, ACL_ERROR_RT_PARAM_INVALID, "0x%x is no set of event flags",
+          flags);
   WITH_CONTEXT(context);
   Event draft = {.references = 1, .kind = kind, .flags = flags, .device = context->device};
   draft.holds_slot = sim_event_is_bit(&draft);

@@ -94,8 +94,9 @@ static bool step(Task *task, Stream *stream) {
   if (launch->has_timed_out) {
     return sim_task_fail(stream, ACL_ERROR_RT_AICORE_TIMEOUT, "the kernel ran past %u s", limit_s);
   }
-  return launch->outcome == 0 || sim_task_fail(stream, ACL_ERROR_RT_AICORE_EXCEPTION, "block %u of the kernel crashed: %s",
-                                               launch->block, strsignal(launch->outcome));
+  return launch->outcome == 0 ||
+         sim_task_fail(stream, ACL_ERROR_RT_AICORE_EXCEPTION, "block %u of the kernel crashed: %s", launch->block,
+                       strsignal(launch->outcome));
 }
 
 static void release(Task *task) {

@@ -14,7 +14,8 @@ static uint64_t page_for(aclrtMemMallocPolicy policy, uint64_t bytes, const Devi
   switch (policy) {
     case ACL_MEM_MALLOC_HUGE_FIRST:
     case ACL_MEM_MALLOC_HUGE_FIRST_P2P:
-      return bytes > MIB && sim_round_up(bytes, HUGE_PAGE) <= sim_memory_free(device->physical) ? HUGE_PAGE : NORMAL_PAGE;
+      return bytes > MIB && sim_round_up(bytes, HUGE_PAGE) <= sim_memory_free(device->physical) ? HUGE_PAGE
+                                                                                                : NORMAL_PAGE;
     case ACL_MEM_MALLOC_HUGE_ONLY:
     case ACL_MEM_MALLOC_HUGE_ONLY_P2P: return HUGE_PAGE;
     case ACL_MEM_MALLOC_HUGE1G_ONLY:

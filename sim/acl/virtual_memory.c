@@ -46,8 +46,7 @@ aclError aclrtReleaseMemAddress(void *virPtr) {
   return sim_region_release(REGION_RESERVED, virPtr);
 }
 
-aclError aclrtMallocPhysical(aclrtDrvMemHandle *handle, size_t size, const aclrtPhysicalMemProp *prop,
-                             uint64_t flags) {
+aclError aclrtMallocPhysical(aclrtDrvMemHandle *handle, size_t size, const aclrtPhysicalMemProp *prop, uint64_t flags) {
   ENTER();
   REQUIRE_POINTER(handle);
   REQUIRE_POINTER(prop);

@@ -10,7 +10,14 @@
 #define HBM_ECC_ALARM 0x80e01801u
 
 enum { HEALTH_NORMAL = 0, HEALTH_MAJOR = 2, MIN_ERROR_TEXT_BYTES = 48 };
-enum { IDLE_CELSIUS = 40, IDLE_DECIWATTS = 930, CENTIVOLTS = 84, IDLE_CORE_MHZ = 800, MEMORY_MHZ = 1600, CPU_MHZ = 2000 };
+enum {
+  IDLE_CELSIUS = 40,
+  IDLE_DECIWATTS = 930,
+  CENTIVOLTS = 84,
+  IDLE_CORE_MHZ = 800,
+  MEMORY_MHZ = 1600,
+  CPU_MHZ = 2000
+};
 enum { HUGE_PAGE_KIB = 2048 };
 /* The driver fills this many entries whatever the manual says, and takes no length. */
 enum { PROCESS_ENTRIES = 64 };

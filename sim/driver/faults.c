@@ -24,8 +24,9 @@ typedef struct {
 enum { SAMPLES_PER_SPIKE = 40, SPIKE_FACTOR = 5, CHATTER_LINES = 200 };
 
 static const char *const kind_names[FAULT_KINDS] = {
-    "corrupt",  "nan",         "error", "hang",        "crash",     "delay",          "stall",    "stuck-bit", "ecc",    "silent",
-    "misroute", "early-event", "busy",  "held-memory", "slow-link", "slow-host-link", "slow-nic", "jitter",    "chatter",
+    "corrupt",  "nan",    "error",    "hang",        "crash", "delay",       "stall",     "stuck-bit",
+    "ecc",      "silent", "misroute", "early-event", "busy",  "held-memory", "slow-link", "slow-host-link",
+    "slow-nic", "jitter", "chatter",
 };
 
 static Fault *faults;

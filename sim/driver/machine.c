@@ -62,11 +62,24 @@ static bool read_launch_cost(const char *line) {
   return true;
 }
 
+static bool read_fallback(const char *line) {
+  Machine *m = &sim_machine;
+  Fallback rule;
+  if (sscanf(line, "fallback %63s %63s %d %lf", rule.mode, rule.collective, &rule.across_nodes, &rule.above_bytes) !=
+      4) {
+    return false;
+  }
+  m->fallbacks = sim_resize(m->fallbacks, (m->fallback_count + 1) * sizeof rule);
+  m->fallbacks[m->fallback_count++] = rule;
+  return true;
+}
+
 static bool read_stage_cost(const char *line) {
   Machine *m = &sim_machine;
-  StageCost cost;
-  if (sscanf(line, "stage %63s %d %d %lf %lf %lf %lf", cost.collective, &cost.across_nodes, &cost.members,
-             &cost.latency_us, &cost.link_passes, &cost.reduce_passes, &cost.other_stage_share) != 7) {
+  StageCost cost = {0};
+  if (sscanf(line, "stage %63s %d %d %lf %lf %lf %lf %lf", cost.collective, &cost.across_nodes, &cost.members,
+             &cost.latency_us, &cost.link_passes, &cost.reduce_passes, &cost.other_stage_share,
+             &cost.pipelined_from_bytes) < 7) {
     return false;
   }
   m->stage_costs = sim_resize(m->stage_costs, (m->stage_cost_count + 1) * sizeof cost);
@@ -81,7 +94,7 @@ __attribute__((constructor)) static void read_machine(void) {
   char line[MESSAGE_BYTES];
   while (fgets(line, sizeof line, file) != NULL) {
     if (read_stage_cost(line) || read_link(line) || read_device(line) || read_launch_cost(line)) continue;
-    if (read_soc(line) || read_figures(line)) continue;
+    if (read_fallback(line) || read_soc(line) || read_figures(line)) continue;
     fprintf(stderr, "ascend-rt simulator: cannot read this line of %s: %s", path, line);
     sim_machine.device_count = 0;
     break;

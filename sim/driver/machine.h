@@ -26,12 +26,20 @@ typedef struct {
   char collective[NAME_BYTES];
   int across_nodes, members;
   double latency_us, link_passes, reduce_passes, other_stage_share;
+  double pipelined_from_bytes; /* above 0, it needs several devices per node and this much for each rank */
 } StageCost;
 
 typedef struct {
   char mode[NAME_BYTES];
   double latency_us;
 } LaunchCost;
+
+/* Where an expansion mode gives way to the default one. */
+typedef struct {
+  char mode[NAME_BYTES], collective[NAME_BYTES];
+  int across_nodes;
+  double above_bytes; /* for each rank */
+} Fallback;
 
 typedef struct {
   char soc[NAME_BYTES], driver_version[NAME_BYTES];
@@ -41,12 +49,14 @@ typedef struct {
   double memory_bytes, reserved_bytes, l2_bytes;
   double h2d_gbps, d2h_gbps, d2d_gbps, pageable_gbps, reduce_gbps, network_gbps;
   double copy_latency_us, kernel_latency_us;
-  int device_count;             /* those on the bus */
+  int device_count;              /* those on the bus */
   int physical_ids[MAX_DEVICES]; /* by logical id */
   Slot slots[MAX_DEVICES];
   Link links[MAX_DEVICES][MAX_DEVICES];
   LaunchCost *launch_costs; /* the default mode comes first */
   size_t launch_cost_count;
+  Fallback *fallbacks;
+  size_t fallback_count;
   StageCost *stage_costs;
   size_t stage_cost_count;
 } Machine;

@@ -12,10 +12,10 @@
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
 
 /* Returns the code of a step that failed. */
-#define TRY(step)                             \
-  do {                                        \
-    int step_code = (step);                   \
-    if (step_code != 0) return step_code;     \
+#define TRY(step)                         \
+  do {                                    \
+    int step_code = (step);               \
+    if (step_code != 0) return step_code; \
   } while (0)
 
 /* Returns `code`, leaving a message for aclGetRecentErrMsg, unless the rule holds. */

@@ -2,8 +2,8 @@
 #include "hcomm/collective.h"
 #include "include/hccl_v9.h"
 
-HcclResult HcclAlltoAllVC(const void *sendBuf, const void *sendCountMatrix, HcclDataType sendType,
-                          const void *recvBuf, HcclDataType recvType, HcclComm comm, aclrtStream stream) {
+HcclResult HcclAlltoAllVC(const void *sendBuf, const void *sendCountMatrix, HcclDataType sendType, const void *recvBuf,
+                          HcclDataType recvType, HcclComm comm, aclrtStream stream) {
   ENTER();
   REQUIRE_HCCL_POINTER(sendCountMatrix);
   REQUIRE(sendType == recvType, HCCL_E_PARA, "the simulator needs the send and receive types to match");

@@ -109,7 +109,8 @@ static int link_peers(const Exchange *exchange, bool is_batch) {
   for (uint32_t index = 0; index < exchange->count; index++) {
     uint32_t peer = exchange->messages[index].peer;
     for (uint32_t seen = *bell; !mailbox_of(communicator, peer, own, is_batch)->is_linked; seen = *bell) {
-      REQUIRE(sim_now_ms() < deadline_ms, HCCL_E_TIMEOUT, "EI0006: rank %u did not come within HCCL_CONNECT_TIMEOUT", peer);
+      REQUIRE(sim_now_ms() < deadline_ms, HCCL_E_TIMEOUT, "EI0006: rank %u did not come within HCCL_CONNECT_TIMEOUT",
+              peer);
       sim_sleep_on(bell, seen, deadline_ms - sim_now_ms());
     }
   }
@@ -122,7 +123,8 @@ static int add_message(Exchange *exchange, const HcclSendRecvItem *item, bool is
   REQUIRE((unsigned)item->sendRecvType <= HCCL_RECV, HCCL_E_PARA, "an item is neither a send nor a receive");
   REQUIRE(peer < communicator->ranks, HCCL_E_PARA, "rank %u is not one of %u ranks", peer, communicator->ranks);
   REQUIRE(is_batch || peer != own, HCCL_E_NOT_SUPPORT, "a rank cannot send to itself");
-  TRY(sim_check_operation(communicator, (Signature){OP_SEND_RECV, item->dataType, HCCL_REDUCE_RESERVED, 0, item->count}));
+  TRY(sim_check_operation(communicator,
+                          (Signature){OP_SEND_RECV, item->dataType, HCCL_REDUCE_RESERVED, 0, item->count}));
   if (item->count == 0) return HCCL_SUCCESS;
   Message message = {.is_send = item->sendRecvType == HCCL_SEND, .peer = peer, .type = item->dataType};
   message.mailbox = mailbox_of(communicator, message.is_send ? own : peer, message.is_send ? peer : own, is_batch);
@@ -153,7 +155,8 @@ static int queue_messages(const HcclSendRecvItem *items, uint32_t count, bool is
     free(exchange);
     return code;
   }
-  for (uint32_t index = 0; index < exchange->count; index++) sim_task_uses(&exchange->task, exchange->messages[index].span);
+  for (uint32_t index = 0; index < exchange->count; index++)
+    sim_task_uses(&exchange->task, exchange->messages[index].span);
   sim_queue_operation(communicator, &exchange->task, queue);
   return HCCL_SUCCESS;
 }

@@ -1,4 +1,5 @@
-/* Every collective is the same thing: each rank offers each other rank a part of its input, and takes a part of theirs. */
+/* Every collective is the same thing: each rank offers each other rank a part of its input, and takes a part of theirs.
+ */
 #pragma once
 #include "hcomm/communicator.h"
 

@@ -53,7 +53,7 @@ static void start(Collective *collective, const Stream *stream) {
   /* Unless every rank skips the meeting, those that come to it would wait for good. */
   if (collective->signature.kind == OP_BARRIER && sim_fault_strikes(FAULT_SILENT, NO_DEVICE)) {
     collective->phase = LEAVING;
-    collective->end_us = stream->clock_us + communicator->settings.launch_us;
+    collective->end_us = stream->clock_us + communicator->settings.launch->latency_us;
     return;
   }
   collective->is_silent = sim_fault_strikes(FAULT_SILENT, physical);
@@ -134,7 +134,8 @@ static bool step(Task *task, Stream *stream) {
   if (collective->phase == STARTING) start(collective, stream);
   for (;;) {
     uint32_t seen = meeting->bell;
-    if (collective->phase == STUCK || !sim_meeting_is_over(meeting, communicator->ranks, communicator->device_meetings)) {
+    if (collective->phase == STUCK ||
+        !sim_meeting_is_over(meeting, communicator->ranks, communicator->device_meetings)) {
       return sim_wait_for_peers(communicator, task, stream, &meeting->bell, seen);
     }
     if (collective->phase == LEAVING) break;

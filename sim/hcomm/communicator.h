@@ -5,7 +5,7 @@
 typedef struct {
   uint32_t connect_timeout_s, exec_timeout_s;
   uint64_t buffer_bytes;
-  double launch_us;
+  const LaunchCost *launch;
   char name[COMM_NAME_MAX_LENGTH];
 } Settings;
 

@@ -35,7 +35,8 @@ static int join_root(uint32_t ranks, const HcclRootInfo *rootInfo, uint32_t rank
   REQUIRE_HCCL_POINTER(comm);
   RootBlob blob;
   memcpy(&blob, rootInfo, sizeof blob);
-  REQUIRE(blob.seal == seal_of(blob.ticket), HCCL_E_PARA, "this is not all %d bytes of a root info", HCCL_ROOT_INFO_BYTES);
+  REQUIRE(blob.seal == seal_of(blob.ticket), HCCL_E_PARA, "this is not all %d bytes of a root info",
+          HCCL_ROOT_INFO_BYTES);
   Settings settings;
   TRY(sim_read_settings(config, &settings));
   return sim_join(blob.ticket, ranks, rank, &settings, comm);

@@ -25,7 +25,8 @@ static Candidates find_candidates(OpKind kind, bool across_nodes, int members) {
   Candidates found = {NULL, 0};
   for (size_t index = 0; members > 1 && index < sim_machine.stage_cost_count; index++) {
     const StageCost *cost = &sim_machine.stage_costs[index];
-    if (cost->members == members && cost->across_nodes == across_nodes && !strcmp(cost->collective, model_names[kind])) {
+    if (cost->members == members && cost->across_nodes == across_nodes &&
+        !strcmp(cost->collective, model_names[kind])) {
       if (found.count++ == 0) found.first = cost;
     } else if (found.count > 0) {
       break;
@@ -36,24 +37,40 @@ static Candidates find_candidates(OpKind kind, bool across_nodes, int members) {
 
 static double share_for_other_stage(Candidates stage) { return stage.count == 0 ? 1 : stage.first->other_stage_share; }
 
-static double cheapest_us(Candidates stage, double bytes, double link_gbps) {
+static double cheapest_us(Candidates stage, double bytes, double link_gbps, double pipelinable_bytes) {
   double best_us = stage.count == 0 ? 0 : INFINITY;
   for (size_t index = 0; index < stage.count; index++) {
     const StageCost *cost = &stage.first[index];
+    if (pipelinable_bytes < cost->pipelined_from_bytes) continue;
     best_us = fmin(best_us, cost->latency_us + sim_transfer_us(bytes * cost->link_passes, link_gbps) +
                                 sim_transfer_us(bytes * cost->reduce_passes, sim_machine.reduce_gbps));
   }
   return best_us;
 }
 
+static double launch_us(const LaunchCost *launch, OpKind kind, bool across_nodes, double rank_bytes) {
+  for (size_t index = 0; index < sim_machine.fallback_count; index++) {
+    const Fallback *rule = &sim_machine.fallbacks[index];
+    if (rule->across_nodes != across_nodes || rank_bytes <= rule->above_bytes) continue;
+    if (strcmp(rule->mode, launch->mode) == 0 && strcmp(rule->collective, model_names[kind]) == 0) {
+      return sim_machine.launch_costs[0].latency_us;
+    }
+  }
+  return launch->latency_us;
+}
+
 static double duration_us(const Communicator *communicator, OpKind kind, double bytes, Shape shape) {
   Candidates within = find_candidates(kind, false, shape.local_ranks);
   Candidates across = find_candidates(kind, true, shape.nodes);
   double link_gbps = shape.local_ranks > 1 ? shape.link_gbps : sim_machine.d2d_gbps;
-  if (shape.nodes > 1) shape.slowdown = fmax(shape.slowdown, sim_slowdown(FAULT_SLOW_NIC, communicator->device->physical, NO_DEVICE));
-  return shape.slowdown * (communicator->settings.launch_us +
-                           cheapest_us(within, bytes * share_for_other_stage(across), link_gbps) +
-                           cheapest_us(across, bytes * share_for_other_stage(within), sim_machine.network_gbps));
+  double rank_bytes = bytes / (shape.local_ranks * shape.nodes);
+  double pipelinable_bytes = shape.local_ranks > 1 ? rank_bytes : 0;
+  double within_us = cheapest_us(within, bytes * share_for_other_stage(across), link_gbps, pipelinable_bytes);
+  double across_us =
+      cheapest_us(across, bytes * share_for_other_stage(within), sim_machine.network_gbps, pipelinable_bytes);
+  double nic_slowdown = shape.nodes > 1 ? sim_slowdown(FAULT_SLOW_NIC, communicator->device->physical, NO_DEVICE) : 1;
+  return fmax(shape.slowdown, nic_slowdown) *
+         (launch_us(communicator->settings.launch, kind, shape.nodes > 1, rank_bytes) + within_us + across_us);
 }
 
 static void include_peer(const Communicator *communicator, uint32_t rank, Shape *shape) {

@@ -25,7 +25,8 @@ static int meet_on_host(Communicator *communicator) {
   double deadline_ms = sim_connect_deadline_ms(&communicator->settings);
   uint64_t number = ++communicator->host_meetings;
   sim_meeting_arrive(meeting, communicator->ranks);
-  for (uint32_t seen = meeting->bell; !sim_meeting_is_over(meeting, communicator->ranks, number); seen = meeting->bell) {
+  for (uint32_t seen = meeting->bell; !sim_meeting_is_over(meeting, communicator->ranks, number);
+       seen = meeting->bell) {
     REQUIRE(sim_now_ms() < deadline_ms, HCCL_E_TIMEOUT, "%s: not all %u ranks came within HCCL_CONNECT_TIMEOUT",
             number == 1 ? "EI0015" : "EI0006", communicator->ranks);
     sim_sleep_on(&meeting->bell, seen, deadline_ms - sim_now_ms());
@@ -125,7 +126,8 @@ int sim_join(Ticket ticket, uint32_t ranks, uint32_t rank, const Settings *setti
           "out of memory: device %d cannot spare %" PRIu64 " bytes for HCCL's buffers", device->user,
           settings->buffer_bytes);
   Communicator *communicator = sim_allocate(sizeof *communicator);
-  *communicator = (Communicator){.context = context, .device = device, .settings = *settings, .rank = rank, .ranks = ranks};
+  *communicator =
+      (Communicator){.context = context, .device = device, .settings = *settings, .rank = rank, .ranks = ranks};
   memset(communicator->arena_fds, -1, sizeof communicator->arena_fds);
   communicator->handle = sim_handle_open(HANDLE_COMMUNICATOR, communicator);
   device->communicators++;

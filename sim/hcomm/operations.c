@@ -45,7 +45,8 @@ void sim_spoil_delivery(const Communicator *communicator, const char *call, Span
   if (delivered.bytes == 0) return;
   int physical = communicator->device->physical;
   char *data = sim_span_data(delivered);
-  if (sim_fault_strikes(FAULT_MISROUTE, physical)) swap_halves(data, delivered.bytes / element_bytes / 2 * element_bytes);
+  if (sim_fault_strikes(FAULT_MISROUTE, physical))
+    swap_halves(data, delivered.bytes / element_bytes / 2 * element_bytes);
   sim_apply_damage(sim_damage(STAGE_OUTPUT, physical, call), data, 0, delivered.bytes, delivered.bytes);
   sim_span_written(delivered);
 }

@@ -46,23 +46,23 @@ static inline uint16_t to_bfloat(float value) {
 #define NEVER_NAN(value) false
 #define IS_NAN(value) ((value) != (value))
 
-#define FOLD(Value, load, store, result)               \
-  for (uint64_t index = 0; index < count; index++) {   \
+#define FOLD(Value, load, store, result)                  \
+  for (uint64_t index = 0; index < count; index++) {      \
     Value a = load(total[index]), b = load(input[index]); \
-    total[index] = store(result);                      \
-  }                                                    \
+    total[index] = store(result);                         \
+  }                                                       \
   break
 
 /* Integers add and multiply as `Wrapping`, an unsigned type, so that overflow wraps. NaN wins max and min. */
-#define DEFINE_REDUCER(name, Stored, Value, Wrapping, load, store, is_nan)                                  \
+#define DEFINE_REDUCER(name, Stored, Value, Wrapping, load, store, is_nan)                                         \
   static void name(HcclReduceOp reduction, Stored *restrict total, const Stored *restrict input, uint64_t bytes) { \
-    uint64_t count = bytes / sizeof(Stored);                                                                \
-    switch (reduction) {                                                                                    \
-      case HCCL_REDUCE_SUM: FOLD(Value, load, store, (Wrapping)a + (Wrapping)b);                            \
-      case HCCL_REDUCE_PROD: FOLD(Value, load, store, (Wrapping)a * (Wrapping)b);                           \
-      case HCCL_REDUCE_MAX: FOLD(Value, load, store, (a > b) | is_nan(a) ? a : b);                          \
-      default: FOLD(Value, load, store, (a < b) | is_nan(a) ? a : b);                                       \
-    }                                                                                                       \
+    uint64_t count = bytes / sizeof(Stored);                                                                       \
+    switch (reduction) {                                                                                           \
+      case HCCL_REDUCE_SUM: FOLD(Value, load, store, (Wrapping)a + (Wrapping)b);                                   \
+      case HCCL_REDUCE_PROD: FOLD(Value, load, store, ((Wrapping)a) * ((Wrapping)b));                              \
+      case HCCL_REDUCE_MAX: FOLD(Value, load, store, a > b || is_nan(a) ? a : b);                                  \
+      default: FOLD(Value, load, store, a < b || is_nan(a) ? a : b);                                               \
+    }                                                                                                              \
   }
 
 DEFINE_REDUCER(reduce_int8, int8_t, int8_t, uint32_t, SAME, SAME, NEVER_NAN)

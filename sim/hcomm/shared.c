@@ -17,7 +17,8 @@ int sim_shared_create(Ticket *ticket) {
   char name[NAME_BYTES];
   snprintf(name, sizeof name, SHARED_NAME, nonce);
   int fd = memfd_create(name, MFD_CLOEXEC);
-  REQUIRE(fd >= 0 && ftruncate(fd, sizeof(Shared)) == 0, HCCL_E_SYSCALL, "cannot make shared memory: %s", strerror(errno));
+  REQUIRE(fd >= 0 && ftruncate(fd, sizeof(Shared)) == 0, HCCL_E_SYSCALL, "cannot make shared memory: %s",
+          strerror(errno));
   *ticket = (Ticket){getpid(), fd, nonce};
   return HCCL_SUCCESS;
 }

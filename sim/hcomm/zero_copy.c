@@ -31,8 +31,8 @@ static int check_in_range(const Communicator *communicator, const void *address)
   return HCCL_SUCCESS;
 }
 
-HcclResult HcclCommActivateCommMemory(HcclComm comm, void *virPtr, size_t size, size_t offset,
-                                      aclrtDrvMemHandle handle, uint64_t flags) {
+HcclResult HcclCommActivateCommMemory(HcclComm comm, void *virPtr, size_t size, size_t offset, aclrtDrvMemHandle handle,
+                                      uint64_t flags) {
   ENTER();
   WITH_COMMUNICATOR(communicator, comm);
   REQUIRE(offset == 0 && flags == 0 && sim_handle_object(HANDLE_PHYSICAL_MEMORY, handle) != NULL, HCCL_E_PARA,

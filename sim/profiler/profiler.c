@@ -10,11 +10,11 @@
 #include "runtime/devices.h"
 
 #define REFUSED_CHARACTERS "\n\f\r\b\t\v\x7f\"'\\`%<>|&$;"
-#define KNOWN_DATA                                                                                            \
-  (ACL_PROF_ACL_API | ACL_PROF_TASK_TIME | ACL_PROF_AICORE_METRICS | ACL_PROF_AICPU | ACL_PROF_L2CACHE |      \
-   ACL_PROF_HCCL_TRACE | ACL_PROF_TRAINING_TRACE | ACL_PROF_MSPROFTX | ACL_PROF_RUNTIME_API |                 \
-   ACL_PROF_GE_API_L0 | ACL_PROF_TASK_TIME_L0 | ACL_PROF_TASK_MEMORY | ACL_PROF_TASK_TIME_L2 |                \
-   ACL_PROF_OP_ATTR | ACL_PROF_TASK_TIME_L3 | ACL_PROF_GE_API_L1 | ACL_PROF_API_STATS | ACL_PROF_AICORE_SHAPE)
+#define KNOWN_DATA                                                                                                   \
+  (ACL_PROF_ACL_API | ACL_PROF_TASK_TIME | ACL_PROF_AICORE_METRICS | ACL_PROF_AICPU | ACL_PROF_L2CACHE |             \
+   ACL_PROF_HCCL_TRACE | ACL_PROF_TRAINING_TRACE | ACL_PROF_MSPROFTX | ACL_PROF_RUNTIME_API | ACL_PROF_GE_API_L0 |   \
+   ACL_PROF_TASK_TIME_L0 | ACL_PROF_TASK_MEMORY | ACL_PROF_TASK_TIME_L2 | ACL_PROF_OP_ATTR | ACL_PROF_TASK_TIME_L3 | \
+   ACL_PROF_GE_API_L1 | ACL_PROF_API_STATS | ACL_PROF_AICORE_SHAPE)
 
 typedef struct {
   uint64_t devices; /* a bit for each user id */
@@ -25,7 +25,7 @@ typedef struct {
 static uint64_t profiled_devices;
 
 #define REQUIRE_OPEN() REQUIRE(sim_process.profiler_open, ACL_ERROR_PROF_NOT_RUN, "call aclprofInit first")
-#define WITH_CONFIG(name, handle)                                  \
+#define WITH_CONFIG(name, handle)                                   \
   Config *name = sim_handle_object(HANDLE_PROFILER_CONFIG, handle); \
   REQUIRE(name != NULL, ACL_ERROR_INVALID_PARAM, "the config was destroyed or never made")
 

@@ -8,10 +8,8 @@ Process sim_process;
 
 static const SocLimits limits[SOC_FAMILIES] = {
     /* streams, events, kernel timeout, padding, HBM, 1 GiB pages, host register */
-    [SOC_910A] = {2048, 65535, 68, 32, true, false, false},
-    [SOC_310P] = {1024, 1023, 547, 32, false, false, false},
-    [SOC_A2] = {1984, 65536, 1091, 32, true, true, true},
-    [SOC_A3] = {1984, 65536, 1091, 32, true, true, true},
+    [SOC_910A] = {2048, 65535, 68, 32, true, false, false}, [SOC_310P] = {1024, 1023, 547, 32, false, false, false},
+    [SOC_A2] = {1984, 65536, 1091, 32, true, true, true},   [SOC_A3] = {1984, 65536, 1091, 32, true, true, true},
     [SOC_950] = {1984, 65536, 1091, 0, true, true, true},
 };
 
@@ -60,7 +58,8 @@ static void list_devices(void) {
 int sim_visible_count(uint32_t *count) {
   pthread_once(&listed, list_devices);
   REQUIRE(!visible_list_is_bad, ACL_ERROR_RT_NO_DEVICE,
-          "ASCEND_RT_VISIBLE_DEVICES must list ids in [0, %d), ascending and without repeats", sim_machine.device_count);
+          "ASCEND_RT_VISIBLE_DEVICES must list ids in [0, %d), ascending and without repeats",
+          sim_machine.device_count);
   *count = visible_count;
   return ACL_SUCCESS;
 }

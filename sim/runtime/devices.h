@@ -67,7 +67,7 @@ int sim_enter(const char *call, int physical);
 void sim_leave(const int *code);
 
 /* Opens an exported call: applies its faults, returning `failed` if one fails it, and holds the lock to its end. */
-#define ENTER_OR(physical, failed)                                                     \
+#define ENTER_OR(physical, failed)                                                    \
   __attribute__((cleanup(sim_leave))) int injected = sim_enter(__func__, (physical)); \
   if (injected != 0) return (failed)
 #define ENTER() ENTER_OR(sim_recent_physical(), injected)

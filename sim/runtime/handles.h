@@ -26,4 +26,4 @@ size_t sim_handle_count(HandleKind kind);
 
 #define FOR_EACH_HANDLE(Type, object, kind) \
   size_t object##_cursor = 0;               \
-  for (Type *object; (object = sim_handle_next(kind, &object##_cursor)) != NULL;)
+  for (Type * object; (object = sim_handle_next(kind, &object##_cursor)) != NULL;)

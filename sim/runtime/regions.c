@@ -186,8 +186,8 @@ int sim_span(const void *address, uint64_t bytes, Span *span) {
   REQUIRE(region->kind != REGION_RESERVED || is_mapped(region, offset, bytes), ACL_ERROR_RT_PARAM_INVALID,
           "no physical memory is mapped at %p", address);
   if (!is_on_device(region)) return ACL_SUCCESS;
-  REQUIRE((region->backing != NULL || back(region)) && use_blocks(region, offset, bytes), ACL_ERROR_RT_MEMORY_ALLOCATION,
-          "out of memory: the host cannot back more simulated device memory");
+  REQUIRE((region->backing != NULL || back(region)) && use_blocks(region, offset, bytes),
+          ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the host cannot back more simulated device memory");
   return ACL_SUCCESS;
 }
 

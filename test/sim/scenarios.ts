@@ -10,8 +10,10 @@ const files = readdirSync(clients).filter((name) => name.endsWith('.c'));
 const SCENARIO_LIMIT_MS = 60_000;
 
 function scenariosIn(file) {
-  const found = readFileSync(join(clients, file), 'utf8').matchAll(/^SCENARIO(?:\(|_WITH\("(.*?)",\s+)"(.*?)"\)/gm);
-  return [...found].map(([, options = '', title]) => ({ options, title }));
+  const text = readFileSync(join(clients, file), 'utf8');
+  const found = [...text.matchAll(/^SCENARIO(?:\(|_WITH\("(.*?)",\s+)"(.*?)"\)/gm)];
+  if (found.length !== text.match(/^SCENARIO/gm).length) throw new Error(`${file} has a scenario that cannot be read`);
+  return found.map(([, options = '', title]) => ({ options, title }));
 }
 
 async function buildClients(folder) {

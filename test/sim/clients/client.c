@@ -18,7 +18,7 @@ static struct {
   pthread_barrier_t barrier;
   _Atomic bool is_ready[MAX_GROUPS];
   HcclRootInfo roots[MAX_GROUPS];
-} *shared;
+} * shared;
 static void (*rank_body)(Rank self);
 
 void add_scenario(const char *title, void (*body)(void)) {

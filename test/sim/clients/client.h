@@ -25,8 +25,8 @@ void add_scenario(const char *title, void (*body)(void));
 #define SCENARIO(title) SCENARIO_WITH("", title)
 #define SCENARIO_WITH(options, title) SCENARIO_AT(__LINE__, title)
 #define SCENARIO_AT(line, title) SCENARIO_NUMBERED(line, title)
-#define SCENARIO_NUMBERED(line, title)                                                              \
-  static void scenario_##line(void);                                                                \
+#define SCENARIO_NUMBERED(line, title)                                                                \
+  static void scenario_##line(void);                                                                  \
   __attribute__((constructor)) static void add_##line(void) { add_scenario(title, scenario_##line); } \
   static void scenario_##line(void)
 

@@ -82,17 +82,20 @@ static void check_uneven_shares(Rank self, size_t unit) {
   int32_t *input = input_of(self, all), *output = device_memory(4 * all);
   OK(HcclAllGatherV(input, own, output, counts, starts, INT32, self.comm, self.stream));
   int32_t *result = result_of(self, output, all);
-  EACH(rank, self.ranks) EACH(index, counts[rank]) IS(result[starts[rank] + index], value_of(rank, index));
+  EACH(rank, self.ranks)
+    EACH(index, counts[rank]) IS(result[starts[rank] + index], value_of(rank, index));
   OK(HcclReduceScatterV(input, counts, starts, output, own, INT32, SUM, self.comm, self.stream));
   result = result_of(self, output, all);
   EACH(index, own) IS(result[index], sum_of(self, starts[self.rank] + index));
   OK(HcclAlltoAllV(input, counts, starts, INT32, output, own_counts, own_starts, INT32, self.comm, self.stream));
   result = result_of(self, output, all);
-  EACH(rank, self.ranks) EACH(index, own) IS(result[stride * rank + index], value_of(rank, starts[self.rank] + index));
+  EACH(rank, self.ranks)
+    EACH(index, own) IS(result[stride * rank + index], value_of(rank, starts[self.rank] + index));
   OK(HcclAlltoAllVC(input, matrix, INT32, output, INT32, self.comm, self.stream));
   result = result_of(self, output, all);
   size_t before = own * (self.rank - 1) / 2;
-  EACH(rank, self.ranks) EACH(index, own) IS(result[own * rank + index], value_of(rank, before + index));
+  EACH(rank, self.ranks)
+    EACH(index, own) IS(result[own * rank + index], value_of(rank, before + index));
 }
 
 static void check_ring(Rank self, size_t count) {
@@ -107,7 +110,7 @@ static void check_ring(Rank self, size_t count) {
 
 /* One size that travels in shared memory, and one that is read from the peers in several chunks. */
 static void check_everything(Rank self) {
-  for (size_t count = 37; count < 40000; count *= self.ranks > 3 ? 97 : 1001) {
+  for (size_t count = 37; count<40000; count *= self.ranks> 3 ? 97 : 1001) {
     check_reductions(self, count);
     check_copies(self, count);
     check_uneven_shares(self, count / self.ranks);
@@ -125,9 +128,12 @@ static void reduce_many_times(Rank self) {
   IS(result_of(self, memory, 8)[7], value_of(15, 7));
 }
 
-SCENARIO_WITH("machine=a3 cann=8.1", "sixteen ranks run hundreds of small collectives") { run_ranks(16, reduce_many_times); }
+SCENARIO_WITH("machine=a3 cann=8.1", "sixteen ranks run hundreds of small collectives") {
+  run_ranks(16, reduce_many_times);
+}
 
-static void expect_pair(Rank self, HcclDataType type, HcclReduceOp op, uint64_t first, uint64_t second, uint64_t result) {
+static void expect_pair(Rank self, HcclDataType type, HcclReduceOp op, uint64_t first, uint64_t second,
+                        uint64_t result) {
   uint64_t *memory = uploaded(self.rank == 0 ? &first : &second, 8);
   OK(HcclAllReduce(memory, memory, 1, type, op, self.comm, self.stream));
   HOLDS(*(uint64_t *)result_of(self, (int32_t *)memory, 2) == result);
@@ -148,7 +154,9 @@ static void check_arithmetic(Rank self) {
   expect_pair(self, HCCL_DATA_TYPE_FP64, HCCL_REDUCE_MIN, 0x3ffull << 52, 0x400ull << 52, 0x3ffull << 52);
 }
 
-SCENARIO_WITH("machine=950", "reductions wrap, round and carry NaN as their types do") { run_ranks(2, check_arithmetic); }
+SCENARIO_WITH("machine=950", "reductions wrap, round and carry NaN as their types do") {
+  run_ranks(2, check_arithmetic);
+}
 
 static void expect_rank_1_wrong(Rank self) {
   IS(wrong_after_all_reduce(self, 100), self.rank == 1);

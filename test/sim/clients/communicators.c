@@ -40,7 +40,9 @@ static void check_310p(Rank self) {
   IS(join_group(1, self.rank, self.ranks, &late), 5);
 }
 
-SCENARIO_WITH("machine=310p", "310P lacks some collectives, and joins only before allocating") { run_ranks(5, check_310p); }
+SCENARIO_WITH("machine=310p", "310P lacks some collectives, and joins only before allocating") {
+  run_ranks(5, check_310p);
+}
 
 static void expect_bad_group(Rank self) { IS(join_group(0, self.rank, self.ranks, &self.comm), 1); }
 
@@ -149,7 +151,8 @@ SCENARIO("a send meets its receive, and two sends deadlock") { run_ranks(2, send
 /* The table is text in a nameless file, with this run's process id so that runs side by side differ. */
 static HcclResult join_table(const char *status, const char *devices, uint32_t rank, HcclComm *comm) {
   FILE *file = tmpfile();
-  fprintf(file, "{\"status\": \"%s\", \"version\": \"1.0\", \"server_list\": [{\"server_id\": \"%d\", \"device\": [%s]}]}",
+  fprintf(file,
+          "{\"status\": \"%s\", \"version\": \"1.0\", \"server_list\": [{\"server_id\": \"%d\", \"device\": [%s]}]}",
           status, getppid(), devices);
   fflush(file);
   char path[64];

@@ -86,7 +86,8 @@ SCENARIO_WITH("ecc:device=3", "ecc raises the multi-bit alarm on its device only
   }
 }
 
-SCENARIO_WITH("busy:device=1 held-memory:device=2,bytes=1G error:device=4,call=dcmi_get_device_temperature", "faults show in DCMI") {
+SCENARIO_WITH("busy:device=1 held-memory:device=2,bytes=1G error:device=4,call=dcmi_get_device_temperature",
+              "faults show in DCMI") {
   dcmi_proc_mem_info processes[64];
   int count, celsius;
   OK(dcmi_init());

@@ -159,7 +159,8 @@ SCENARIO_WITH("missing", "with no device, init gives 500000, the count is 0 and 
   HOLDS(aclrtGetSocName() == NULL);
 }
 
-SCENARIO_WITH("error:device=2,call=aclrtMalloc,code=207001,after=1", "error fails one device's call after those spared") {
+SCENARIO_WITH("error:device=2,call=aclrtMalloc,code=207001,after=1",
+              "error fails one device's call after those spared") {
   void *memory;
   open_device(1);
   device_memory(64);

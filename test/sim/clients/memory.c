@@ -133,6 +133,15 @@ SCENARIO("queued copies refuse host to host, a wrong kind and unaligned device a
   OK(aclrtMemcpyAsync(memory + 1, 64, host + 3, 64, H2D, stream));
 }
 
+SCENARIO("a blocking copy goes by its addresses, and refuses a freed one") {
+  open_device(0);
+  char *host = pinned_memory(64, 4), *memory = device_memory(64);
+  OK(aclrtMemcpy(memory, 64, host, 64, D2H));
+  IS(count_unlike(downloaded(memory, 64), 64, 4), 0);
+  OK(aclrtFree(memory));
+  IS(aclrtMemcpy(memory, 64, host, 64, H2D), 107000);
+}
+
 SCENARIO("a peer copy needs access from both sides and P2P memory") {
   aclrtStream stream = open_device(0);
   void *near = uploaded(pinned_memory(KIB, 5), KIB), *closed;
@@ -185,7 +194,8 @@ static size_t wrong_after_round_trip(int device, int value) {
   return wrong;
 }
 
-SCENARIO_WITH("corrupt:device=1 nan:device=2 corrupt:device=3,stage=input", "corrupt and nan spoil only their device's copies") {
+SCENARIO_WITH("corrupt:device=1 nan:device=2 corrupt:device=3,stage=input",
+              "corrupt and nan spoil only their device's copies") {
   open_device(0);
   IS(wrong_after_round_trip(0, 1), 0);
   IS(wrong_after_round_trip(1, 1), 1);
