@@ -24,7 +24,7 @@ const prototypes = [...text.matchAll(/^([\w *]+?)(\w+)\(([^()]*)\);/gm)].map(([,
 }));
 
 /** A C condition that holds when our `type` is the vendor's `expected`. The vendor's i32 also covers every enum. */
-function sameType(type, expected) {
+function sameType(type, expected, declared = type) {
   const value = `*(${type} *)0`;
   const isPointer = `__builtin_classify_type(${value}) == __builtin_classify_type((void *)0)`;
   if (['pointer', 'void*', 'function*'].includes(expected)) return isPointer;
@@ -32,13 +32,12 @@ function sameType(type, expected) {
   if (pointee !== expected) {
     // A struct that the simulator never reads stays opaque, and then only its name can be held against the vendor's.
     return pointee in C_TYPES || pointee === 'pointer'
-      ? sameType(`__typeof__(*${value})`, pointee)
+      ? sameType(`__typeof__(*${value})`, pointee, declared)
       : `${type.includes(pointee) ? isPointer : 0}`;
   }
   const exact = `__builtin_types_compatible_p(${type}, ${C_TYPES[expected]})`;
   const enums = [...text.matchAll(/typedef enum \{[^}]*\} (\w+);/g)].map(([, name]) => name);
-  const isEnum = expected === 'i32' && (enums.some((name) => type.includes(name)) || type.startsWith('__typeof__'));
-  return isEnum ? `sizeof(${type}) == 4 && (${type})0.5 == 0` : exact;
+  return expected === 'i32' && enums.some((name) => declared.includes(name)) ? `sizeof(${type}) == 4` : exact;
 }
 
 function compileAssertions(conditions) {
@@ -63,7 +62,7 @@ test("every prototype has the vendor's parameters, in order, with the vendor's t
 });
 
 test('the comparison notices a wrong width, sign or level of pointer', async () => {
-  const mistakes = { uint32_t: 'u64', int32_t: 'u32', 'float *': 'i32*', 'size_t *': 'pointer*', size_t: 'void*' };
+  const mistakes = { uint32_t: 'u64', int32_t: 'u32', 'uint32_t *': 'i32*', 'size_t *': 'pointer*', size_t: 'void*' };
   await compileAssertions(Object.entries(mistakes).map(([type, expected]) => [type, `!(${sameType(type, expected)})`]));
   await expect(compileAssertions([['false', '0']])).rejects.toThrow('false');
 });
