@@ -1,7 +1,7 @@
 import type { Address, Stream, StreamOptions } from '../backend.ts';
 import type { EventPool } from './event-pool.ts';
 import { Fifo } from './fifo.ts';
-import type { PinnedBlock } from './pinned-allocator.ts';
+import type { PinnedBlock } from './pinned-block.ts';
 import type { Staging } from './staging.ts';
 
 /** What the streams of one device share. */

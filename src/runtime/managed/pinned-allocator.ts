@@ -1,9 +1,10 @@
 import { KIB, MIB } from '../../report/units.ts';
-import type { Address, Device, HostBuffer, Stream } from '../backend.ts';
+import type { Device, Stream } from '../backend.ts';
 import type { EventPool } from './event-pool.ts';
+import { PinnedBlock, type Slab, type SlabLender } from './pinned-block.ts';
 import type { Action } from './stream-progress.ts';
 
-export const PINNED_ALIGNMENT = 64;
+const PINNED_ALIGNMENT = 64;
 const SMALLEST_CLASS_BYTES = 4 * KIB;
 /** Classes double up to this size and then step by it, so that a large block wastes little. */
 const CLASS_STEP_BYTES = 16 * MIB;
@@ -11,23 +12,6 @@ const CLASS_STEP_BYTES = 16 * MIB;
 export function sizeClassOf(bytes: number): number {
   if (bytes > CLASS_STEP_BYTES) return Math.ceil(bytes / CLASS_STEP_BYTES) * CLASS_STEP_BYTES;
   return bytes <= SMALLEST_CLASS_BYTES ? SMALLEST_CLASS_BYTES : 2 ** (32 - Math.clz32(bytes - 1));
-}
-
-/** Aligned pinned memory, which may be released while queued copies still use it. */
-export interface PinnedBlock extends Disposable {
-  readonly address: Address;
-  /** As many bytes as were asked for. */
-  readonly data: Buffer;
-  /** Says that the work now queued on the stream reads or writes the block. `done` runs before any reuse. */
-  usedBy(stream: Stream, done?: Action): void;
-}
-
-interface Slab {
-  allocation: HostBuffer;
-  address: Address;
-  data: Buffer;
-  /** One for the caller, and one for each copy that has not been seen to complete. */
-  holds: number;
 }
 
 export interface PinnedCounts {
@@ -48,6 +32,13 @@ export class PinnedAllocator implements Disposable {
   /** Only blocks with a queued copy count here, so one that has no event yet can stall nothing. */
   private readonly copiesByStream = new Map<Stream, number>();
   private readonly tally: PinnedCounts = { totalBytes: 0, heldBytes: 0, idleBytes: 0, peakBytes: 0 };
+  private readonly lender: SlabLender = {
+    holdForCopy: (slab, stream, done) => this.holdForCopy(slab, stream, done),
+    takeBack: (slab) => {
+      this.tally.heldBytes -= slab.data.length;
+      this.letGo(slab);
+    },
+  };
 
   constructor(
     private readonly device: Device,
@@ -63,24 +54,7 @@ export class PinnedAllocator implements Disposable {
     const slab = this.obtain(sizeClassOf(bytes));
     slab.holds = 1;
     this.tally.heldBytes += slab.data.length;
-    let released = false;
-    const requireHeld = (): void => {
-      if (released) throw new Error('this pinned block was already released');
-    };
-    return {
-      address: slab.address,
-      data: slab.data.subarray(0, bytes),
-      usedBy: (stream, done) => {
-        requireHeld();
-        this.holdForCopy(slab, stream, done);
-      },
-      [Symbol.dispose]: () => {
-        requireHeld();
-        released = true;
-        this.tally.heldBytes -= slab.data.length;
-        this.letGo(slab);
-      },
-    };
+    return new PinnedBlock(slab, bytes, this.lender);
   }
 
   [Symbol.dispose](): void {
