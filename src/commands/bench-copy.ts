@@ -18,7 +18,8 @@ import { addCopyFlags, type CopyFlags, type CopyWishes, wishesOf } from './copy/
 import { pairsToCopy, requireRoom, routeGroups } from './copy/plan.ts';
 import { applyBlocking } from './shared/blocking.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
-import { askDriver, openWorkingDevices } from './shared/open-devices.ts';
+import { prepareJudge } from './shared/expectations.ts';
+import { askDriver, identitiesOf, openWorkingDevices } from './shared/open-devices.ts';
 import { openSession } from './shared/session.ts';
 import { sweepSizes } from './shared/sweep.ts';
 
@@ -78,7 +79,7 @@ async function sweepAll(context: Context, session: Session, groups: CopyRoute[][
   }
 }
 
-function judge(report: Report, flags: CopyFlags): void {
+function judgeSpeed(report: Report, flags: CopyFlags): void {
   const rows = rowsOf(report.results, 'copy');
   report.findings.push(...h2dFloorFindings(rows, flags.minH2d), ...unsteadyCopyFindings(rows));
   if (rows.length === 0) report.findings.push(warningFinding('nothing-measured', 'no copy was measured'));
@@ -96,6 +97,7 @@ export const command: CommandDefinition<CopyFlags> = {
   async run(context, flags) {
     const { report } = context;
     const wishes = wishesOf(flags);
+    const judgeAgainstModel = prepareJudge(context, flags);
     recordOptions(report, wishes);
     applyBlocking(context, flags);
     const session = await openSession(context);
@@ -112,6 +114,7 @@ export const command: CommandDefinition<CopyFlags> = {
     // Deferred, so that wrong data is reported also when the run is cut short.
     context.defer(() => void report.findings.unshift(...wrongCopyFindings(rowsOf(report.results, 'copy'))));
     await sweepAll(context, session, routeGroups(places, rounds, wishes), wishes);
-    judge(report, flags);
+    judgeSpeed(report, flags);
+    report.findings.push(...judgeAgainstModel(report.results, identitiesOf(opened)));
   },
 };

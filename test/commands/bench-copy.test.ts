@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { wishesOf } from '../../src/commands/copy/flags.ts';
 import { rowsOfKind, runCli, runJson } from '../support/cli.ts';
+import { buildPlugin } from '../support/plugin.ts';
 
 async function copies(flags) {
   const run = await runJson(`bench copy --sim ${flags}`);
@@ -129,4 +130,16 @@ describe('bench copy', () => {
   ])('refuses %j', (flags, message) => {
     expect(() => wishesOf(flags)).toThrow(message);
   });
+});
+
+test('a plugin without peer copies or memory statistics runs the same commands, on the host clock', async () => {
+  const plugin = await buildPlugin({ without: /p2p|memory_stats/ });
+  const copy = await runJson(`bench copy --plugin ${plugin} --devices 0,1 -e 8K -n 2`);
+  const timings = rowsOfKind(copy.report, 'copy').map(({ method, wrongElements }) => [method, wrongElements]);
+  expect([copy.code, timings]).toEqual([0, Array(8).fill(['host-batch', 0])]);
+  expect((await runCli(`event-stress --plugin ${plugin} --devices 0 -n 300`)).code).toBe(0);
+  const { code, report } = await runJson(`memstat --plugin ${plugin} --devices 0 --probe --test 1M`);
+  expect(code).toBe(0);
+  expect(rowsOfKind(report, 'test')).toMatchObject([{ outcome: 'not-applicable' }]);
+  expect(rowsOfKind(report, 'memory-test')).toMatchObject([{ wrongBytes: 0, coveragePercent: null }]);
 });

@@ -11,6 +11,7 @@ import {
 } from '../../report/rows/copy.ts';
 import { KIB, MIB, parsePositiveNumber, parseSize } from '../../report/units.ts';
 import { addBlockingFlag, type BlockingFlags } from '../shared/blocking.ts';
+import { addReferenceFlag, type ReferenceFlags } from '../shared/expectations.ts';
 import { flag, listOf, oneOf } from '../shared/flags.ts';
 import { addSweepFlags, resolveSweep, type Sweep, type SweepFlags, samplingPlan } from '../shared/sweep.ts';
 
@@ -23,7 +24,7 @@ const MATRIX_SIZE: Sweep = { ...DEFAULT_SWEEP, minBytes: 16 * MIB, maxBytes: 16 
 const LATENCY_PLAN = { calls: 200, warmupCalls: 20 };
 const MAX_OFFSET_BYTES = 2 * MIB;
 
-export interface CopyFlags extends SweepFlags, BlockingFlags {
+export interface CopyFlags extends SweepFlags, BlockingFlags, ReferenceFlags {
   direction?: (CopyDirection | 'all')[];
   hostMemory?: (HostMemory | 'all')[];
   synchronous?: boolean;
@@ -73,6 +74,7 @@ export function addCopyFlags(command: Command): void {
     .addOption(flag('--offset <bytes>', 'move host buffers this far off their alignment', offsetSize))
     .option('--no-bind', 'do not keep each worker to the CPUs near its device')
     .addOption(flag('--min-h2d <GB/s>', 'exit 5 when an upload of the largest size is slower', parsePositiveNumber));
+  addReferenceFlag(command);
 }
 
 function expand<Choice extends string>(chosen: (Choice | 'all')[], choices: readonly Choice[]): Choice[] {

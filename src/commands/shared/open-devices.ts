@@ -2,7 +2,7 @@ import type { OpenedDevice } from '../../bench/tasks/core.ts';
 import { forEach } from '../../jobs/devices.ts';
 import { readInventory } from '../../jobs/inventory.ts';
 import type { Place } from '../../jobs/protocol.ts';
-import type { Session } from '../../jobs/session.ts';
+import { placeKey, type Session } from '../../jobs/session.ts';
 import { type DeviceIdentity, identifySuspects } from '../../jobs/suspects.ts';
 import { coreTasks } from '../../jobs/task-reference.ts';
 import type { DeviceRow } from '../../report/rows/device.ts';
@@ -12,6 +12,10 @@ import type { Context } from './command.ts';
 export interface OpenPlace {
   place: Place;
   facts: OpenedDevice;
+}
+
+export function identitiesOf(opened: readonly OpenPlace[]): DeviceIdentity[] {
+  return opened.map(({ place, facts }) => ({ ...place, ...facts }));
 }
 
 /** What DCMI knows of the devices; nothing without it. It opens none. */
@@ -35,8 +39,12 @@ export async function openWorkingDevices(
   const { succeeded, findings } = await forEach(places, (place) =>
     session.worker(place).run(coreTasks.openDevice, place.device),
   );
-  // Of two identities for one device the later counts, so the driver's stay last.
-  identities.unshift(...succeeded.map(({ item, value }) => ({ ...item, ...value })));
+  const opened = succeeded.map(({ item: place, value }) => {
+    const known = inventory.find((identity) => placeKey(identity) === placeKey(place));
+    const physicalId = value.physicalId ?? known?.physicalId ?? null;
+    return { place, facts: { ...value, physicalId, pciBusId: value.pciBusId ?? known?.pciBusId ?? null } };
+  });
+  identities.push(...identitiesOf(opened));
   context.report.findings.push(...findings);
-  return succeeded.map(({ item, value }) => ({ place: item, facts: value }));
+  return opened;
 }
