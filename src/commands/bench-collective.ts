@@ -1,10 +1,9 @@
-import type { SamplingPlan } from '../bench/sampling.ts';
-import { COLLECTIVE_NAMES, COLLECTIVES, type CollectiveName, findCollective } from '../catalog/collectives.ts';
+import { type CollectiveName, findCollective } from '../catalog/collectives.ts';
 import { busFloorFindings } from '../diagnose/bus-floor.ts';
 import { fitSweep } from '../diagnose/sweep-fit.ts';
 import { Group } from '../jobs/collectives/group.ts';
 import type { MeasureOptions } from '../jobs/collectives/measure.ts';
-import { type Plan, planSweeps, type Wishes } from '../jobs/collectives/plan.ts';
+import { type Plan, planSweeps } from '../jobs/collectives/plan.ts';
 import { requireRoom, whyNoGroup } from '../jobs/collectives/preflight.ts';
 import { allocateFor, SweepRun } from '../jobs/collectives/sweep.ts';
 import type { Place } from '../jobs/protocol.ts';
@@ -13,98 +12,54 @@ import { coreTasks } from '../jobs/task-reference.ts';
 import { hcclTestTable } from '../render/hccl-test-table.ts';
 import { itemAt, sum } from '../report/collections.ts';
 import { usageError } from '../report/errors.ts';
+import type { Row } from '../report/report.ts';
 import { plural } from '../report/units.ts';
+import { type CollectiveRequest, readRequest, resolvedOptions } from './collective/request.ts';
 import { applyBlocking } from './shared/blocking.ts';
 import { addCollectiveFlags, type CollectiveFlags } from './shared/collective-flags.ts';
-import { alignedToRanks, collectiveSweep } from './shared/collective-sizes.ts';
+import { alignedToRanks } from './shared/collective-sizes.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
+import { prepareJudge } from './shared/expectations.ts';
 import { openJob } from './shared/job.ts';
 import { openWorkingDevices } from './shared/open-devices.ts';
-import { type Sweep, samplingPlan, sweepSizes } from './shared/sweep.ts';
-
-const HCCL_TEST_PLAN = { calls: 20, warmupCalls: 10 };
 
 /** `undefined` for `bench all`. */
 function collectiveOf(command: string): CollectiveName | undefined {
   return findCollective(command.replace('bench ', ''));
 }
 
-function refuseContradictions(collective: CollectiveName | undefined, flags: CollectiveFlags): void {
-  if (flags.duration !== undefined && flags.iters !== undefined) {
-    throw usageError('-n and --duration each say when to stop', 'Keep one of them.');
-  }
-  if (flags.blocking && flags.onlydevicetime) {
-    throw usageError('-t holds the stream, so --blocking would wait for ever', 'Keep one of them.');
-  }
-  if (collective === undefined) return;
-  const { inPlace, uneven } = COLLECTIVES[collective];
-  if (flags.inPlace && !inPlace)
-    throw usageError(`HCCL does not allow ${collective} in place`, 'Leave out --in-place.');
-  if (flags.uneven && !uneven) throw usageError(`${collective} has equal shares only`, '--uneven is for the v forms.');
-  if (flags.minBusbw && collective === 'barrier')
-    throw usageError('a barrier has no bandwidth', 'Leave out --min-busbw.');
-}
-
-function wishesOf(collective: CollectiveName | undefined, flags: CollectiveFlags, sweep: Sweep): Wishes {
-  return {
-    collectives: collective ? [collective] : COLLECTIVE_NAMES,
-    dataTypes: flags.datatype ?? ['fp32'],
-    ops: flags.op ?? ['sum'],
-    root: flags.root ?? 0,
-    inPlace: flags.inPlace ?? false,
-    uneven: flags.uneven ?? false,
-    allPairs: flags.pattern === 'all-pairs',
-    sizesOf: (name, ranks) => sweepSizes(alignedToRanks(sweep, name, ranks)),
-    keepRepeats: flags.hcclTest,
-  };
-}
-
-function samplingOf(flags: CollectiveFlags): SamplingPlan {
-  const plan = samplingPlan(flags);
-  if (!flags.hcclTest || flags.duration !== undefined) return plan;
-  return { calls: plan.calls ?? HCCL_TEST_PLAN.calls, warmupCalls: plan.warmupCalls ?? HCCL_TEST_PLAN.warmupCalls };
-}
-
 /** Everything that can be refused without a device is, since opening one takes seconds. */
-async function planFor(session: Session, members: Place[], wishes: Wishes, held: boolean): Promise<Plan> {
-  const first = itemAt(members, 0);
-  const { capabilities, backend } = await session.runtime(first.node);
+async function planFor(session: Session, members: Place[], { wishes, held }: CollectiveRequest): Promise<Plan> {
+  const { capabilities, backend } = await session.runtime(itemAt(members, 0).node);
+  // All are started now, so that they are ready by the time that the first has answered.
   const workers = members.map((place) => session.worker(place));
   const support = await itemAt(workers, 0).run(coreTasks.collectiveSupport, undefined);
   const noGroup = whyNoGroup(support, members);
   if (noGroup) throw usageError(noGroup, 'Change --ranks, -p or --devices.');
   const ranks = members.length;
-  if (wishes.root >= ranks)
-    throw usageError(`-r ${wishes.root} is not among ${plural(ranks, 'rank')}, which count from 0`);
+  if (wishes.root >= ranks) {
+    throw usageError(`-r ${wishes.root} is not among ${plural(ranks, 'rank')}`, 'Ranks count from 0.');
+  }
   if (held && !capabilities.hold) throw usageError(`${backend} cannot hold a stream, which -t needs`, 'Leave out -t.');
   return planSweeps(wishes, { ranks, nodes: new Set(members.map(({ node }) => node)).size }, support);
 }
 
-async function runSweeps(context: Context, group: Group, plan: Plan, flags: CollectiveFlags): Promise<void> {
-  const { report } = context;
+/** A soak's time is shared equally among all the sizes. */
+function measureOptions({ sampling, checked, held }: CollectiveRequest, plan: Plan, soakMs?: number): MeasureOptions {
   const sizeCount = sum(plan.sweeps.map(({ sizes }) => sizes.length));
-  const durationMs = flags.duration === undefined ? undefined : flags.duration / sizeCount;
-  const options: MeasureOptions = {
-    plan: { ...samplingOf(flags), durationMs },
-    checked: flags.check !== 0,
-    held: flags.onlydevicetime === 1,
+  return { plan: { ...sampling, durationMs: soakMs === undefined ? undefined : soakMs / sizeCount }, checked, held };
+}
+
+/** Reports the runs when the command ends, so that what was measured before a failure or a signal is kept. */
+function reportAtEnd({ report, defer }: Context, runs: readonly SweepRun[], plan: Plan): void {
+  const rowsOf = ({ rows }: SweepRun): Row[] => {
+    const fit = fitSweep(rows);
+    return fit ? [...rows, fit] : rows;
   };
-  const runs: SweepRun[] = [];
-  // Deferred, so that what was measured before a failure or a signal is reported as well.
-  context.defer(() => {
-    report.results = report.results.concat(
-      runs.flatMap(({ rows }) => [...rows, ...[fitSweep(rows) ?? []].flat()]),
-      plan.skipped,
-    );
+  defer(() => {
+    report.results = report.results.concat(runs.flatMap(rowsOf), plan.skipped);
     report.findings.unshift(...runs.flatMap((run) => run.findings));
   });
-  await allocateFor(group, plan.sweeps);
-  for (const sweep of plan.sweeps) {
-    const run = new SweepRun(group, sweep);
-    runs.push(run);
-    await run.measure(options, context.progress);
-    report.findings.push(...busFloorFindings(run.rows, flags.minBusbw));
-  }
 }
 
 export const command: CommandDefinition<CollectiveFlags> = {
@@ -116,44 +71,35 @@ export const command: CommandDefinition<CollectiveFlags> = {
     `${name} --ranks 4 --sim --fault stall:device=2 --timeout 5s`,
   ],
   async run(context, flags) {
-    const collective = collectiveOf(context.command);
-    refuseContradictions(collective, flags);
-    const sweep = collectiveSweep(flags);
-    const wishes = wishesOf(collective, flags, sweep);
-    if (flags.hcclTest)
-      context.replaceTable(hcclTestTable(samplingOf(flags), (name, ranks) => alignedToRanks(sweep, name, ranks)));
+    const { report, progress } = context;
+    const request = readRequest(collectiveOf(context.command), flags);
+    const judge = prepareJudge(context, flags);
+    if (flags.hcclTest) {
+      const { sampling, sweep } = request;
+      context.replaceTable(hcclTestTable(sampling, (collective, ranks) => alignedToRanks(sweep, collective, ranks)));
+    }
     applyBlocking(context, flags);
-    const { session, members: findMembers, rankTablePaths } = await openJob(context, flags);
-    const members = await findMembers();
-    const { calls: iters, warmupCalls: warmup_iters } = samplingOf(flags);
-    Object.assign(context.report.options, {
-      ...{
-        ranks: members.length,
-        datatype: wishes.dataTypes,
-        op: wishes.ops,
-        check: flags.check ?? 1,
-        iters,
-        warmup_iters,
-      },
-      ...{
-        minbytes: sweep.minBytes,
-        maxbytes: sweep.maxBytes,
-        stepfactor: sweep.stepFactor,
-        stepbytes: sweep.stepBytes,
-      },
-    });
-    const plan = await planFor(session, members, wishes, flags.onlydevicetime === 1);
-    const opened = await openWorkingDevices(context, session, members, []);
+    const job = await openJob(context, flags);
+    const members = await job.members();
+    Object.assign(report.options, { ranks: members.length }, resolvedOptions(request));
+
+    const plan = await planFor(job.session, members, request);
+    const opened = await openWorkingDevices(context, job.session, members, []);
     if (opened.length < members.length) return;
-    requireRoom(
-      plan.sweeps,
-      members,
-      opened.map(({ facts }) => facts),
-    );
-    context.progress('making the communicator');
-    const group = await Group.form(session, members, rankTablePaths);
-    context.report.results.push(group.row);
-    await runSweeps(context, group, plan, flags);
+    const devices = opened.map(({ place, facts }) => ({ ...place, ...facts }));
+    requireRoom(plan.sweeps, members, devices);
+
+    progress('making the communicator');
+    const group = await Group.form(job.session, members, job.rankTablePaths);
+    report.results.push(group.row);
+    await allocateFor(group, plan.sweeps);
+    const runs = plan.sweeps.map((sweep) => new SweepRun(group, sweep));
+    reportAtEnd(context, runs, plan);
+    const options = measureOptions(request, plan, flags.duration);
+    for (const run of runs) {
+      const { rows } = await run.measure(options, progress);
+      report.findings.push(...busFloorFindings(rows, flags.minBusbw), ...judge(rows, devices));
+    }
     await group.leave();
   },
 };

@@ -13,10 +13,11 @@ import { parseDurationMs, parsePercent, parsePositiveNumber, parseSize } from '.
 import { minBusBwFlag } from './shared/collective-flags.ts';
 import type { CommandDefinition } from './shared/command.ts';
 import { addCompareFlags } from './shared/compare-flags.ts';
+import { addReferenceFlag, prepareJudge, type ReferenceFlags } from './shared/expectations.ts';
 import { flag, integer, listOf, oneOf } from './shared/flags.ts';
 import { addJobFlags, type JobFlags, openJob } from './shared/job.ts';
 
-interface CheckFlags extends JobFlags, CompareOptions {
+interface CheckFlags extends JobFlags, CompareOptions, ReferenceFlags {
   level: Level;
   only?: string[];
   skip?: string[];
@@ -81,6 +82,7 @@ export const command: CommandDefinition<CheckFlags> = {
     ];
     for (const option of options) check.addOption(option);
     addCompareFlags(check.option('--baseline <file>', 'a saved report to hold the times against'));
+    addReferenceFlag(check);
     addJobFlags(check, 'none');
   },
   examples: () => [
@@ -94,6 +96,7 @@ export const command: CommandDefinition<CheckFlags> = {
     const options: GateOptions = {
       ...flags,
       baseline,
+      judge: prepareJudge(context, flags),
       examination: { devices: global.devices },
       members: () => job.members(),
     };

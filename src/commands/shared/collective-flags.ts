@@ -11,13 +11,14 @@ import {
 import { usageError } from '../../report/errors.ts';
 import { KIB, MIB, parseDurationMs, parsePositiveNumber } from '../../report/units.ts';
 import { addBlockingFlag, type BlockingFlags } from './blocking.ts';
+import { addReferenceFlag, type ReferenceFlags } from './expectations.ts';
 import { flag, integer, listOf, oneOf } from './flags.ts';
 import { addJobFlags, type JobFlags } from './job.ts';
 import { addSweepFlags, type Sweep, type SweepFlags } from './sweep.ts';
 
 export const DEFAULT_SWEEP: Sweep = { minBytes: 8 * KIB, maxBytes: 64 * MIB, stepFactor: 2 };
 
-export interface CollectiveFlags extends SweepFlags, JobFlags, BlockingFlags {
+export interface CollectiveFlags extends SweepFlags, JobFlags, BlockingFlags, ReferenceFlags {
   datatype?: (DataType | 'all')[];
   op?: (ReduceOp | 'all')[];
   root?: number;
@@ -90,4 +91,5 @@ export function addCollectiveFlags(command: Command, collective: CollectiveName 
   }
   for (const option of options) command.addOption(option);
   addBlockingFlag(command);
+  addReferenceFlag(command);
 }

@@ -92,6 +92,8 @@ export const hostBandwidthTest: CheckTest = {
   level: 'standard',
   needsDevices: true,
   async run(gate) {
+    const { whyNoPinnedMemory: reason } = (await gate.session.runtime(0)).capabilities;
+    if (reason) return { skipped: gate.options.minH2d ? 'unavailable' : 'not-applicable', reason };
     const layout = await gate.layout();
     await bindWorkers(gate.session, await gate.workingDeviceRows());
     const nodes = byNode(gate.working);

@@ -9,6 +9,7 @@ import type { Report } from '../../report/report.ts';
 import type { DeviceRow } from '../../report/rows/device.ts';
 import type { CompareOptions } from '../compare.ts';
 import type { Examination } from '../doctor/examine.ts';
+import type { Judge } from '../expectations.ts';
 import { Layout } from './layout.ts';
 
 export type FreeMemoryFloor = { bytes: number } | { percent: number };
@@ -20,6 +21,8 @@ export interface GateOptions extends CompareOptions {
   minBusbw?: number;
   minH2d?: number;
   baseline?: Report;
+  /** Holds rows against the cost model, or against `--reference`. */
+  judge: Judge;
   examination: Examination;
   /** The devices to test, on all nodes. Asking starts the runtime. */
   members(): Promise<Place[]>;

@@ -58,7 +58,9 @@ export class TestRunner {
     if (test.needsDevices && this.gate.working.length === 0)
       return { skipped: 'blocked', reason: 'no device is left to test' };
     const result = await test.run(this.gate).catch((error): TestResult => ({ findings: findingsOf(error) }));
-    return { ...result, findings: (result.findings ?? []).map((finding) => lenient(finding, this.leniency.ignore)) };
+    const { options, identities } = this.gate;
+    const findings = [...(result.findings ?? []), ...options.judge(result.rows ?? [], [...identities.values()])];
+    return { ...result, findings: findings.map((finding) => lenient(finding, this.leniency.ignore)) };
   }
 
   private async withRetries(test: CheckTest, signal: AbortSignal): Promise<TestResult> {
