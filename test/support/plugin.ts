@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { temporaryFolder } from './cli.ts';
 
 const SOURCES = fileURLToPath(new URL('../fixtures/plugin', import.meta.url));
 const CACHE = fileURLToPath(new URL('../../node_modules/.cache/fixture-plugin', import.meta.url));
@@ -53,6 +54,10 @@ async function compileSharedParts() {
   return readdirSync(folder).map((file) => join(folder, file));
 }
 
+/** Leaves only what Paddle cannot do without, and what the fixture needs in order to start. */
+export const OPTIONAL_SLOTS =
+  /^(?!(init|deinit|set|get|synchronize)_device$|get_device_(count|list)|initialize|device_memory_(de)?allocate|(create|record|destroy|synchronize)_event|memory_copy_(h2d|d2h|d2d))/;
+
 /**
  * Builds the fixture plugin and gives its path. `faults` are the names that its sources test with `broken`, or
  * `crash:SLOT` and the like; `without` matches the slots to leave empty; `link` are more arguments for the linker.
@@ -74,4 +79,11 @@ export async function buildPlugin({ layout = 'dev-1192', faults = [], without = 
     return compile(['-shared', '-I.', ...inputs, '-lm', '-pthread', '-o', 'libfixture.so'], draft);
   });
   return join(folder, 'libfixture.so');
+}
+
+/** For loading in the test's own process, which loads each file once, while the fixture fills its interface only once. */
+export async function privateCopy(build = {}, change = (bytes) => bytes) {
+  const file = join(temporaryFolder(), 'libcopy.so');
+  writeFileSync(file, change(readFileSync(await buildPlugin(build))));
+  return file;
 }

@@ -27,7 +27,7 @@ const WAYS: Partial<Record<CollectiveName, Slot[][]>> = {
 };
 
 export function whyNoCollective(plugin: Plugin, collective: CollectiveName): string | undefined {
-  const reasons = WAYS[collective]?.map((slots) => plugin.whyLacking([...slots, ...COMMUNICATOR_SLOTS]));
+  const reasons = WAYS[collective]?.map((slots) => plugin.whyLacking(slots) ?? plugin.whyLacking(COMMUNICATOR_SLOTS));
   if (!reasons) return `Paddle's plugin interface has no ${collective}`;
   return reasons.includes(undefined) ? undefined : reasons[0];
 }

@@ -44,7 +44,7 @@ export class PluginBackend implements Backend {
       soc: null,
       simulated: plugin.simulated,
       deviceCount: this.runtime.deviceCount,
-      capabilities: CAPABILITIES,
+      capabilities: { ...CAPABILITIES, whyNoPinnedMemory: plugin.whyLacking(HOST_MEMORY_SLOTS) },
       notes: notesOn(plugin),
     };
   }

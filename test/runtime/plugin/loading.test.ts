@@ -6,17 +6,10 @@ import { ToolError } from '../../../src/report/errors.ts';
 import { readLinkage } from '../../../src/runtime/plugin/elf.ts';
 import { Plugin } from '../../../src/runtime/plugin/plugin.ts';
 import { temporaryFolder } from '../../support/cli.ts';
-import { abi, buildPlugin, compile } from '../../support/plugin.ts';
+import { abi, buildPlugin, compile, privateCopy } from '../../support/plugin.ts';
 
 function open(file, options = {}) {
   return new Plugin({ kind: 'plugin', file, ...options });
-}
-
-/** A copy of its own, since a process loads each file once and the fixture lets `InitPlugin` run only once. */
-async function copyOf(build = {}, change = (bytes) => bytes) {
-  const file = join(temporaryFolder(), 'libcopy.so');
-  writeFileSync(file, change(readFileSync(await buildPlugin(build))));
-  return file;
 }
 
 async function libraryOf(name, source, flags = []) {
@@ -39,7 +32,7 @@ describe('the layout', () => {
   const TWINS = { 2.5: '2.4', 'dev-920': '3.0' };
 
   test.each(Object.keys(abi.layouts))('%s is detected from its size', async (layout) => {
-    const plugin = open(await copyOf({ layout }));
+    const plugin = open(await privateCopy({ layout }));
     expect(plugin.layout.name).toBe(TWINS[layout] ?? layout);
     expect(plugin.layoutExplanation).toContain(layout);
     expect(plugin.handshake).toMatchObject({ deviceType: 'fixture', subDeviceType: 'host', version: [0, 1, 1] });
@@ -48,7 +41,7 @@ describe('the layout', () => {
   test.each(['checks-both-sizes', 'checks-no-size', 'does-not-clear'])(
     'is found in a plugin that %s',
     async (fault) => {
-      const plugin = open(await copyOf({ layout: '2.6', faults: [fault], without: /^query_stream$/ }));
+      const plugin = open(await privateCopy({ layout: '2.6', faults: [fault], without: /^query_stream$/ }));
       expect(plugin.layout.name).toBe('2.6');
       expect([plugin.has('query_stream'), plugin.has('xccl_all_to_all')]).toEqual([false, true]);
     },
@@ -58,19 +51,19 @@ describe('the layout', () => {
     [{ bytes: 1200 }, 'no known one has 1200 bytes'],
     [{ faults: ['checks-no-size', 'does-not-clear'] }, 'it does not show its size'],
   ])('is only the stable prefix for %j, unless one is named', async (build, why) => {
-    const plugin = open(await copyOf(build));
+    const plugin = open(await privateCopy(build));
     expect(plugin.layoutExplanation).toContain(why);
     expect([plugin.has('device_realloc_size'), plugin.has('xccl_all_reduce')]).toEqual([true, false]);
-    expect(open(await copyOf(build), { layout: 'DEV-1192' }).has('xccl_all_reduce')).toBe(true);
+    expect(open(await privateCopy(build), { layout: 'DEV-1192' }).has('xccl_all_reduce')).toBe(true);
   });
 
   test('may be named to tell twins apart, but not against a known size', async () => {
-    expect(open(await copyOf({ layout: '2.5' }), { layout: '2.5' }).layout.dataTypes).toContain('complex64');
-    expect(refusalOf(await copyOf({ layout: '2.6' }), { layout: '3.0' })).toMatchObject({
+    expect(open(await privateCopy({ layout: '2.5' }), { layout: '2.5' }).layout.dataTypes).toContain('complex64');
+    expect(refusalOf(await privateCopy({ layout: '2.6' }), { layout: '3.0' })).toMatchObject({
       status: 'usage',
       advice: expect.stringContaining('name 2.6'),
     });
-    expect(refusalOf(await copyOf(), { layout: '4' }).advice).toContain('dev-1192, prefix');
+    expect(refusalOf(await privateCopy(), { layout: '4' }).advice).toContain('dev-1192, prefix');
   });
 });
 
@@ -85,7 +78,7 @@ describe('a file that cannot serve', () => {
     ['for another CPU', patched(18, otherCpu.machine), `built for ${otherCpu.name}, but this machine is`],
     ['an object file', patched(16, 1), 'not a shared library'],
   ])('is refused when it is %s', async (_, change, message) => {
-    const refusal = refusalOf(await copyOf({}, change));
+    const refusal = refusalOf(await privateCopy({}, change));
     expect(refusal).toMatchObject({ status: 'usage', message: expect.stringContaining(message) });
   });
 
@@ -100,7 +93,7 @@ describe('a file that cannot serve', () => {
   });
 
   test('is refused when its InitPlugin fills nothing', async () => {
-    expect(refusalOf(await copyOf({ faults: ['refuses'] }))).toMatchObject({ id: 'plugin-refused' });
+    expect(refusalOf(await privateCopy({ faults: ['refuses'] }))).toMatchObject({ id: 'plugin-refused' });
   });
 
   test('gets an error of ours, whichever byte of its headers is damaged', async () => {
@@ -125,7 +118,7 @@ test("a plugin that needs Paddle's library is refused without it, and loads with
   const kernels = join(temporaryFolder(), 'kernels.c');
   const register = '__attribute__((constructor)) static void add(void) { PD_RegisterPhiKernel(); }';
   writeFileSync(kernels, `void PD_RegisterPhiKernel(void); ${register}`);
-  const file = await copyOf({ link: [kernels, paddleLib] });
+  const file = await privateCopy({ link: [kernels, paddleLib] });
 
   expect(refusalOf(file)).toMatchObject({
     status: 'environment',
