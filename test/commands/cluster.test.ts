@@ -23,10 +23,11 @@ function writeTable(...servers) {
 
 test('two nodes started by hand, each with its own devices, give one report without the token in it', async () => {
   const line = `${SMALL_RUN} --token hunter2`;
-  const { codes, report, runs } = await endOf(await startByHand([`${line} --devices 3`, `${line} --devices 5`]));
+  const { codes, report, runs } = await endOf(await startByHand([`${line} --devices 3`, `${line} --devices 5,4`]));
   expect(codes).toEqual([0, 0]);
-  expect(membersOf(report)).toEqual(['0/3', '1/5']);
-  expect(rowsOfKind(report, 'collective')).toMatchObject([{ ranks: 2, nodes: 2, wrongElements: 0 }]);
+  expect(membersOf(report)).toEqual(['0/3', '1/5', '1/4']);
+  expect(rowsOfKind(report, 'collective')).toMatchObject([{ ranks: 3, nodes: 2, wrongElements: 0 }]);
+  expect(report.findings).toMatchObject([{ id: 'uneven-nodes', severity: 'warning' }]);
   expect(report.environment.nodes.map(({ node }) => node)).toEqual([0, 1]);
   expect(runs[0].stdout).not.toContain('hunter2');
 });

@@ -30,7 +30,7 @@ const OWN_OPTIONS = new Set([
   ...['devices', 'cann', 'paddleLib', 'faults', 'simCann'],
 ]);
 /** Of these files only the use is compared, since each node may keep its own copy elsewhere. */
-const PATH_OPTIONS = new Set(['plugin', 'rankTable']);
+const PATH_OPTIONS = new Set(['plugin', 'rankTable', 'baseline', 'reference']);
 
 function flagName(option: string): string {
   return `--${option.replace(/Ms$/, '').replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;

@@ -6,10 +6,13 @@ import type { Counts } from '../../jobs/cluster/roster.ts';
 import { chooseDevices, forAll, requireDevices } from '../../jobs/devices.ts';
 import type { Place } from '../../jobs/protocol.ts';
 import type { Session } from '../../jobs/session.ts';
+import { groupBy } from '../../report/collections.ts';
 import { ToolError, usageError } from '../../report/errors.ts';
-import { errorFinding } from '../../report/findings.ts';
+import { errorFinding, type Finding, warningFinding } from '../../report/findings.ts';
 import type { RuntimeInfo } from '../../runtime/backend.ts';
 import type { JobTable } from './job-table.ts';
+
+export const UNEVEN_NODES = 'uneven-nodes';
 
 /** Among many nodes, a failure that names no device must at least name its node. */
 async function startRuntime(session: Session, node: number): Promise<RuntimeInfo & { node: number }> {
@@ -54,4 +57,13 @@ export async function findMembers(
     return { places: await chooseDevices(session, link.index, devices), chosen: devices !== undefined, ranks };
   });
   return placeRanks(offers, counts);
+}
+
+/** A node that has lost a device would otherwise just make the job one rank smaller. */
+export function unevenFindings(members: readonly Place[]): Finding[] {
+  const nodes = [...groupBy(members, ({ node }) => node)].map(([node, { length }]) => ({ node, ranks: length }));
+  const difference = nodeDifference(nodes, ({ ranks }) => String(ranks));
+  if (!difference) return [];
+  const message = `the nodes have different numbers of ranks: ${difference.text}`;
+  return [warningFinding(UNEVEN_NODES, message, 'If they should not, give -p, which refuses a node with fewer.')];
 }

@@ -10,7 +10,7 @@ import { itemAt } from '../../report/collections.ts';
 import { usageError } from '../../report/errors.ts';
 import type { Context } from './command.ts';
 import { type JobFlags, TOKEN_VARIABLE } from './job-flags.ts';
-import { findMembers } from './job-members.ts';
+import { findMembers, UNEVEN_NODES, unevenFindings } from './job-members.ts';
 import type { JobTable } from './job-table.ts';
 import { openSession } from './session.ts';
 
@@ -71,6 +71,8 @@ export async function openJob(context: Context, flags: JobFlags): Promise<Job> {
   const session = await openSession(context, async (setUpLocalNode) => {
     nodes = await gatherNodes(context, flags, start, async (index) => {
       if (tableError) throw tableError;
+      // Only node 0 writes the report, so only there must its files be writable.
+      if (index === 0 && 'outputError' in context && context.outputError) throw context.outputError;
       const choices = table
         ? { rankTable: table.choice }
         : { devices: chosenDevices(context.global.devices, process.env) };
@@ -83,7 +85,12 @@ export async function openJob(context: Context, flags: JobFlags): Promise<Job> {
   const counts = { ranks: flags.ranks, ranksPerNode: flags.npus };
   return {
     session,
-    members: () => findMembers(session, nodes, counts, table),
+    async members() {
+      const members = await findMembers(session, nodes, counts, table);
+      const unsaid = !context.report.findings.some(({ id }) => id === UNEVEN_NODES);
+      if (unsaid && !table) context.report.findings.push(...unevenFindings(members));
+      return members;
+    },
     rankTablePaths: table && nodes.flatMap(({ choices }) => choices.rankTable?.path ?? []),
   };
 }

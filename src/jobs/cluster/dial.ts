@@ -41,6 +41,11 @@ async function tryOnce(invitation: Invitation, timeoutMs: number, leftMs: number
   socket.on('error', ({ code = '', message }: NodeJS.ErrnoException) => {
     problem = SOCKET_PROBLEMS[code] ?? message;
   });
+  socket.on('connect', () => {
+    // Dialling a local port on which nothing listens yet can connect a socket to itself, and take that port.
+    if (socket.localPort === socket.remotePort && socket.localAddress === socket.remoteAddress)
+      socket.resetAndDestroy();
+  });
   const channel: FollowerChannel = new Channel(socket, 'follower', token, timeoutMs);
   const proven = new Promise<'proven'>((resolve) => {
     channel.onProven = () => resolve('proven');

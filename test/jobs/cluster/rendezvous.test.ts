@@ -94,13 +94,15 @@ test('a node that stays connected but never answers is lost, while an idle one i
   expect([...codec.decode(greeting)]).toEqual([]);
   const hello = { type: 'hello', hello: helloOf(2, 3) };
   socket.write(Buffer.concat([codec.greeting, codec.encode('proof'), codec.encode(hello)]));
+  await vi.waitFor(() => expect(leader.awaited).toBeUndefined(), PATIENT_MS);
   expect(await refusal()).toMatchObject([{ message: 'node 2 (n2) is lost: it has not answered for 490 ms' }]);
   expect(leader.departureFindings.flatMap(({ suspects }) => suspects)).toEqual([{ node: 2 }]);
 });
 
 test('absent nodes are named, with a hint when one came with another token', async () => {
-  const { port, join, refusal } = await startJob(helloOf(0, 4), 700);
+  const { leader, port, join, refusal } = await startJob(helloOf(0, 4), 700);
   await join(helloOf(2, 4));
+  await vi.waitFor(() => expect(leader.awaited).toBe('nodes 1,3'), PATIENT_MS);
   await expect(dialPort(port, 'other')).rejects.toThrow('has another token');
   const message = 'nodes 1,3 did not join within 700 ms; 1 connection came with another token';
   expect(await refusal()).toMatchObject([{ status: 'busy', message, suspects: [{ node: 1 }, { node: 3 }] }]);
@@ -147,9 +149,11 @@ test('a follower obeys no leader that lacks the token, and tells it nothing', as
 });
 
 test('a follower says what it found in place of node 0, and a leader that its port is held', async () => {
-  await expect(dialPort(await freePort(), '', 500)).rejects.toThrow('within 500 ms: nothing listens there');
   const { port } = await listenOnLoopback((socket) => socket.on('error', () => {}).end('-'.repeat(80)));
-  await expect(dialPort(port, '', 500)).rejects.toThrow('another program listens there');
+  await Promise.all([
+    expect(dialPort(await freePort(), '', 1500)).rejects.toThrow('within 1.5 s: nothing listens there'),
+    expect(dialPort(port, '', 1500)).rejects.toThrow('another program listens there'),
+  ]);
   const listening = new Leader(helloOf(0, 2), '', PATIENT_MS).reception.listen({ host: HOST, port });
   expect(await listening.catch(findingsOf)).toMatchObject([{ id: 'port-held', status: 'busy' }]);
 });
