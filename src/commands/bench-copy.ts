@@ -4,7 +4,7 @@ import { type CopyRoute, sweepCopies } from '../jobs/copies/sweep.ts';
 import { wrongCopyFindings } from '../jobs/copies/wrong-copies.ts';
 import { skippedPair, whyNoPeerCopy } from '../jobs/copies.ts';
 import { bindWorkers } from '../jobs/cpu-binding.ts';
-import { chooseDevices, forEach } from '../jobs/devices.ts';
+import { chooseDevices } from '../jobs/devices.ts';
 import { mergeFindings } from '../jobs/failure-findings.ts';
 import type { Session } from '../jobs/session.ts';
 import { coreTasks } from '../jobs/task-reference.ts';
@@ -18,6 +18,7 @@ import { addCopyFlags, type CopyFlags, type CopyWishes, wishesOf } from './copy/
 import { pairsToCopy, requireRoom, routeGroups } from './copy/plan.ts';
 import { applyBlocking } from './shared/blocking.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
+import { addFindings, onEach } from './shared/each-device.ts';
 import { prepareJudge } from './shared/expectations.ts';
 import { askDriver, identitiesOf, openWorkingDevices } from './shared/open-devices.ts';
 import { openSession } from './shared/session.ts';
@@ -36,22 +37,21 @@ function recordOptions({ options }: Report, { directions, hostMemories, sweep, p
   });
 }
 
-async function bindToNearCpus({ report }: Context, session: Session, inventory: DeviceRow[]): Promise<void> {
+async function bindToNearCpus(context: Context, session: Session, inventory: DeviceRow[]): Promise<void> {
   const { bindings, findings } = await bindWorkers(session, inventory);
-  report.options.boundCpus = Object.fromEntries(bindings.map(({ device, cpus }) => [device, cpus]));
-  report.findings.push(...findings);
+  context.report.options.boundCpus = Object.fromEntries(bindings.map(({ device, cpus }) => [device, cpus]));
+  addFindings(context, findings);
 }
 
 /** Leaves out the pairs that cannot copy. The others' senders open their peers now, all at once, as each takes seconds. */
 async function usablePairs(context: Context, session: Session, rounds: Pair[][]): Promise<Pair[][]> {
   context.progress('opening peers');
-  const { succeeded, findings } = await forEach(rounds.flat(), async (pair) => {
+  const succeeded = await onEach(context, rounds.flat(), async (pair) => {
     const worker = session.worker(pair);
     const reason = await whyNoPeerCopy(session, pair);
     if (reason === null) await worker.run(coreTasks.openDevice, pair.peer);
     return reason;
   });
-  context.report.findings.push(...findings);
   const usable = new Set(succeeded.filter(({ value }) => value === null).map(({ item }) => item));
   const skipped = succeeded.flatMap(({ item, value }) => (value ? [skippedPair(item, 'not-applicable', value)] : []));
   context.defer(() => void context.report.results.push(...skipped));

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { chooseDevices, forEach } from '../jobs/devices.ts';
+import { chooseDevices } from '../jobs/devices.ts';
 import { DEFAULT_STREAMS, findLimits, type StressRows, stressEventsOnAll } from '../jobs/events.ts';
 import type { Place } from '../jobs/protocol.ts';
 import type { Session } from '../jobs/session.ts';
@@ -7,6 +7,7 @@ import { usageError } from '../report/errors.ts';
 import { parseDurationMs, plural } from '../report/units.ts';
 import { addBlockingFlag, applyBlocking, type BlockingFlags } from './shared/blocking.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
+import { addFindings, onEach } from './shared/each-device.ts';
 import { flag, integer } from './shared/flags.ts';
 import { askDriver, openWorkingDevices } from './shared/open-devices.ts';
 import { openSession } from './shared/session.ts';
@@ -51,11 +52,10 @@ async function requireStreams(session: Session, streams: number): Promise<void> 
   throw usageError(message, `Give --streams at most ${most}.`);
 }
 
-async function reportLimits({ report, progress }: Context, session: Session, places: Place[]): Promise<void> {
-  progress('counting streams and events');
-  const { succeeded, findings } = await forEach(places, (place) => findLimits(session, place));
-  report.results.push(...succeeded.flatMap(({ value }) => value));
-  report.findings.push(...findings);
+async function reportLimits(context: Context, session: Session, places: Place[]): Promise<void> {
+  context.progress('counting streams and events');
+  const succeeded = await onEach(context, places, (place) => findLimits(session, place));
+  context.report.results.push(...succeeded.flatMap(({ value }) => value));
 }
 
 async function stress(context: Context, session: Session, places: Place[], flags: StressFlags): Promise<void> {
@@ -78,7 +78,7 @@ async function stress(context: Context, session: Session, places: Place[], flags
   for (const pooled of poolings) {
     const options = { streams, seed, pooled, fastLaunch, fastSync, operations, durationMs, onRows };
     const { findings } = await stressEventsOnAll(session, places, options);
-    report.findings.push(...findings);
+    addFindings(context, findings);
     if (findings.length > 0) return;
   }
 }

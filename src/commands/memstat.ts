@@ -1,5 +1,5 @@
 import type { MemoryTestSize } from '../bench/memory/pattern-test.ts';
-import { chooseDevices, forEach } from '../jobs/devices.ts';
+import { chooseDevices } from '../jobs/devices.ts';
 import {
   DEFAULT_MEMORY_TEST_BYTES,
   parseMemoryTestSize,
@@ -13,8 +13,10 @@ import type { Session } from '../jobs/session.ts';
 import { usageError } from '../report/errors.ts';
 import type { Finding } from '../report/findings.ts';
 import type { DeviceRow } from '../report/rows/device.ts';
+import type { MemoryTestRow } from '../report/rows/memory.ts';
 import { formatBytes, MIB, plural } from '../report/units.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
+import { onEach } from './shared/each-device.ts';
 import { flag } from './shared/flags.ts';
 import { askDriver, openWorkingDevices } from './shared/open-devices.ts';
 import { openSession } from './shared/session.ts';
@@ -27,18 +29,17 @@ interface MemstatFlags extends WatchFlags {
 
 /** Every chosen device gets a row. Returns those that answered. */
 async function reportUse(
-  { report }: Context,
+  context: Context,
   session: Session,
   { chosen, working }: { chosen: Place[]; working: Place[] },
   inventory: DeviceRow[],
 ): Promise<Place[]> {
-  const { succeeded, findings } = await forEach(working, (place) => readMemory(session, place));
+  const succeeded = await onEach(context, working, (place) => readMemory(session, place));
   for (const place of chosen) {
     const row = succeeded.find(({ item }) => item === place)?.value ?? unknownMemory(place);
     const processes = inventory.find(({ device }) => device === place.device)?.processes ?? null;
-    report.results.push({ ...row, processes });
+    context.report.results.push({ ...row, processes });
   }
-  report.findings.push(...findings);
   return succeeded.map(({ item }) => item);
 }
 
@@ -59,20 +60,24 @@ async function showUse(context: Context, session: Session, chosen: Place[], flag
   return working;
 }
 
-async function reportProbe({ report, progress }: Context, session: Session, places: Place[]): Promise<Place[]> {
-  progress(`probing ${plural(places.length, 'device')}`);
-  const { succeeded, findings } = await forEach(places, (place) => probeMemory(session, place));
-  report.results.push(...succeeded.flatMap(({ value }) => value));
-  report.findings.push(...findings);
+async function reportProbe(context: Context, session: Session, places: Place[]): Promise<Place[]> {
+  context.progress(`probing ${plural(places.length, 'device')}`);
+  const succeeded = await onEach(context, places, (place) => probeMemory(session, place));
+  context.report.results.push(...succeeded.flatMap(({ value }) => value));
   return succeeded.map(({ item }) => item);
 }
 
 async function reportTest(context: Context, session: Session, places: Place[], size: MemoryTestSize): Promise<void> {
   const { report } = context;
+  const rows: MemoryTestRow[] = [];
+  // Deferred, so that the devices that are done are reported also when the run is stopped.
+  context.defer(() => void report.results.push(...rows.sort((a, b) => a.device - b.device)));
   context.progress(`testing ${size === 'all' ? 'all free memory' : formatBytes(size)} on each device`);
-  const { succeeded, findings } = await forEach(places, (place) => testMemory(session, place, size));
-  report.results.push(...succeeded.flatMap(({ value }) => value.rows));
-  report.findings.push(...findings, ...succeeded.flatMap(({ value }) => value.findings));
+  await onEach(context, places, async (place) => {
+    const tested = await testMemory(session, place, size);
+    rows.push(...tested.rows);
+    report.findings.push(...tested.findings);
+  });
 }
 
 export const command: CommandDefinition<MemstatFlags> = {

@@ -101,7 +101,7 @@ export async function stressEventsOnAll(
   const findings = succeeded.flatMap(({ value }) => value.findings);
   const [first, ...others] = findings.filter(({ id }) => id === MISORDERED);
   if (!first || others.length + 1 < succeeded.length) return { rows, findings: [...failures, ...findings] };
-  const alike = others.length > 0 ? `; so did every other device, which points at the runtime or the driver` : '';
+  const alike = others.length > 0 ? '; so did every other device that finished, which points at the runtime' : '';
   return { rows, findings: [...failures, { ...first, message: `${first.message}${alike}`, suspects: [] }] };
 }
 

@@ -53,6 +53,11 @@ describe('event-stress', () => {
     expect((await stress('--devices 0 -n 500 --seed 1 --blocking --fault early-event')).code).toBe(0);
   });
 
+  test('a run that passes its deadline is busy, not interrupted', async () => {
+    const { code, errors } = await stress('--devices 0 --duration 1h --deadline 2s');
+    expect([code, errors.map(({ id }) => id)]).toEqual([4, ['deadline-passed']]);
+  });
+
   test('finds how many streams and events can be had', async () => {
     const { code, report } = await stress('--machine 310p --devices 0 --limits');
     expect(code).toBe(0);

@@ -1,5 +1,4 @@
 import type { OpenedDevice } from '../../bench/tasks/core.ts';
-import { forEach } from '../../jobs/devices.ts';
 import { readInventory } from '../../jobs/inventory.ts';
 import type { Place } from '../../jobs/protocol.ts';
 import { placeKey, type Session } from '../../jobs/session.ts';
@@ -8,6 +7,7 @@ import { coreTasks } from '../../jobs/task-reference.ts';
 import type { DeviceRow } from '../../report/rows/device.ts';
 import { plural } from '../../report/units.ts';
 import type { Context } from './command.ts';
+import { onEach } from './each-device.ts';
 
 export interface OpenPlace {
   place: Place;
@@ -36,7 +36,7 @@ export async function openWorkingDevices(
   const identities = [...inventory];
   context.afterCleanUp(() => identifySuspects(context.report.findings, identities));
   context.progress(`opening ${plural(places.length, 'device')}`);
-  const { succeeded, findings } = await forEach(places, (place) =>
+  const succeeded = await onEach(context, places, (place) =>
     session.worker(place).run(coreTasks.openDevice, place.device),
   );
   const opened = succeeded.map(({ item: place, value }) => {
@@ -45,6 +45,5 @@ export async function openWorkingDevices(
     return { place, facts: { ...value, physicalId, pciBusId: value.pciBusId ?? known?.pciBusId ?? null } };
   });
   identities.push(...identitiesOf(opened));
-  context.report.findings.push(...findings);
   return opened;
 }
