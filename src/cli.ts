@@ -55,11 +55,13 @@ async function main(argv: string[]): Promise<number> {
     );
     publisher.format = global.format;
     publisher.color = global.color;
-    publisher.setFiles(global.outputs);
+    const outputError = publisher.setFiles(global.outputs);
+    if (outputError && !('launcher' in (inner ?? invocation).flags)) throw outputError;
     if (!definition.handlesSignals) run.stopOnSignals();
     if (global.deadlineMs !== undefined) run.stopAfter(global.deadlineMs);
-    const wrapped = inner && { command: inner.command, run: () => start(run.contextFor(inner.command, global), inner) };
-    await start({ ...run.contextFor(command, global), wrapped }, invocation);
+    const contextFor = (name: string): Context => ({ ...run.contextFor(name, global), outputError });
+    const wrapped = inner && { command: inner.command, run: () => start(contextFor(inner.command), inner) };
+    await start({ ...contextFor(command), wrapped }, invocation);
   });
 }
 

@@ -14,11 +14,16 @@ export class Publisher {
   pipeClosed = false;
   private files: { path: string; format: Format }[] = [];
 
-  setFiles(paths: string[]): void {
-    this.files = paths.map((path) => {
-      requireWritable(path);
-      return { path, format: formatOfFile(path) };
-    });
+  /** Returns the reason, if one of them cannot be written. */
+  setFiles(paths: string[]): unknown {
+    const files = paths.map((path) => ({ path, format: formatOfFile(path) }));
+    try {
+      for (const path of paths) requireWritable(path);
+    } catch (error) {
+      return error;
+    }
+    this.files = files;
+    return undefined;
   }
 
   /** Returns what went wrong; one file that fails does not cost the others. */

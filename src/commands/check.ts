@@ -92,16 +92,16 @@ export const command: CommandDefinition<CheckFlags> = {
   ],
   async run(context, flags) {
     const { report, global, progress, signal } = context;
-    const baseline = await readBaseline(flags);
+    const tests = selectTests(flags);
+    const job = await openJob(context, flags);
+    // Only node 0 gets this far, so only it needs these files.
     const options: GateOptions = {
       ...flags,
-      baseline,
+      baseline: await readBaseline(flags),
       judge: prepareJudge(context, flags),
       examination: { devices: global.devices },
-      members: () => job.members(),
+      members: job.members,
     };
-    const tests = selectTests(flags, options);
-    const job = await openJob(context, flags);
     const gate = new Gate(job.session, options, report, progress);
     context.afterCleanUp(() => identifySuspects(report.findings, [...gate.identities.values()]));
     await new TestRunner(gate, { waitMs: flags.wait ?? 0, ignore: flags.ignore ?? [] }).run(tests, signal);

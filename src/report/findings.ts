@@ -54,11 +54,21 @@ export function statusOf(findings: readonly Finding[]): Status {
   return STATUSES.find((status) => present.has(status)) ?? 'pass';
 }
 
-export function describeSuspect({ node, device, peer, physicalId, pciBusId }: Suspect, showNode: boolean): string {
+/** Such as ` (physical 2 and 5, PCI 0000:81:00.0 and 0000:42:00.0)`; empty when none is known. */
+function describeIds({ physicalId, peerPhysicalId, pciBusId, peerPciBusId }: Suspect): string {
+  const listed = (label: string, ...ids: unknown[]): string[] => {
+    const known = ids.filter((id) => id !== null && id !== undefined);
+    return known.length > 0 ? [`${label} ${known.join(' and ')}`] : [];
+  };
+  const ids = [...listed('physical', physicalId, peerPhysicalId), ...listed('PCI', pciBusId, peerPciBusId)];
+  return ids.length > 0 ? ` (${ids.join(', ')})` : '';
+}
+
+export function describeSuspect(suspect: Suspect, showNode: boolean): string {
+  const { node, device, peer, physicalId } = suspect;
   if (device === undefined && physicalId === undefined) return `node ${node}`;
   const place = showNode ? ` of node ${node}` : '';
-  if (peer !== undefined) return `the link between devices ${device} and ${peer}${place}`;
   if (device === null || device === undefined) return `physical device ${physicalId}${place}`;
-  const ids = [physicalId == null ? '' : `physical ${physicalId}`, pciBusId ? `PCI ${pciBusId}` : ''].filter(Boolean);
-  return `device ${device}${place}${ids.length > 0 ? ` (${ids.join(', ')})` : ''}`;
+  const subject = peer === undefined ? `device ${device}` : `the link between devices ${device} and ${peer}`;
+  return `${subject}${place}${describeIds(suspect)}`;
 }

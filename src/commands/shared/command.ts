@@ -14,6 +14,8 @@ export interface Context {
   readonly signal: AbortSignal;
   /** The command after `--`, for a definition that `wrapsCommand`, when it is one of ours. */
   readonly wrapped?: { command: string; run(): Promise<void> };
+  /** Why `--output` cannot be written. Only node 0 writes, so a command of many nodes throws this once it knows. */
+  readonly outputError?: unknown;
   /** One transient line on a terminal; nothing when piped. */
   progress(text: string): void;
   /** Runs once the command has ended, however it ended, last registered first. It may add to the report. */

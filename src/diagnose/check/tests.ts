@@ -31,14 +31,16 @@ export const TESTS: CheckTest[] = [
   ...[allreduceTest, networkTest, sweepTest, ...otherCollectiveTests, soakTest, baselineTest],
 ];
 
-export interface Selection {
+export interface Selection
+  extends Pick<GateOptions, 'expectDevices' | 'minFree' | 'memoryTest' | 'minH2d' | 'minBusbw'> {
+  baseline?: string;
   level: Level;
   only?: string[];
   skip?: string[];
 }
 
 /** A flag that only one test heeds brings that test along, since a floor that nothing checks would always pass. */
-function testsAskedForBy(options: GateOptions): Map<CheckTest, string> {
+function testsAskedForBy(options: Selection): Map<CheckTest, string> {
   const flags: [CheckTest, string, unknown][] = [
     [deviceCountTest, '--expect-devices', options.expectDevices],
     [freeMemoryTest, '--min-free', options.minFree],
@@ -50,8 +52,9 @@ function testsAskedForBy(options: GateOptions): Map<CheckTest, string> {
   return new Map(flags.filter(([, , value]) => value !== undefined).map(([test, flag]) => [test, flag]));
 }
 
-export function selectTests({ level, only, skip = [] }: Selection, options: GateOptions): CheckTest[] {
-  const askedFor = testsAskedForBy(options);
+export function selectTests(selection: Selection): CheckTest[] {
+  const { level, only, skip = [] } = selection;
+  const askedFor = testsAskedForBy(selection);
   for (const [{ name }, flag] of askedFor) {
     if (skip.includes(name))
       throw usageError(`${flag} needs the test ${name}, which --skip leaves out`, 'Drop one of them.');
