@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import type { Report, Row } from '../report/report.ts';
 import type { Renderer } from './formats.ts';
 import { figureHtml, findingHtml, footerHtml, headerHtml, sectionHtml } from './html/body.ts';
 import { type Chart, chartsOf } from './html/charts.ts';
@@ -34,11 +35,17 @@ function securityPolicy(scripts: string[]): string {
   return `default-src 'none'; style-src 'unsafe-inline'; script-src ${hashes.join(' ') || "'none'"}`;
 }
 
-/** One file that needs no network: the verdict, the findings, the charts and then the tables. */
+async function tablesHtml(report: Report, isWanted: (row: Row) => boolean): Promise<Markup[]> {
+  const sections = await sectionsOf(report, report.results.filter(isWanted));
+  return sections.map((section) => sectionHtml(withRowLimit(section, MAX_ROWS)));
+}
+
+/** One file that needs no network: the verdict with its findings and tests, the charts, and then the figures. */
 export const render: Renderer = async (report) => {
   const charts = chartsOf(report);
   const scripts = scriptsFor(charts);
-  const sections = (await sectionsOf(report)).map((section) => withRowLimit(section, MAX_ROWS));
+  const tests = await tablesHtml(report, (row) => row.kind === 'test');
+  const otherTables = await tablesHtml(report, (row) => row.kind !== 'test');
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -51,8 +58,9 @@ export const render: Renderer = async (report) => {
 <body>
 ${headerHtml(report)}
 ${report.findings.map((finding) => findingHtml(finding, report))}
+${tests}
 <div class="charts">${charts.map(figureHtml)}</div>
-${sections.map(sectionHtml)}
+${otherTables}
 ${footerHtml(report)}
 ${scripts.map((script) => html`<script>${new Markup(script)}</script>\n`)}
 </body>

@@ -25,8 +25,8 @@ async function viewOf(kind: string): Promise<View<Row['kind']>> {
 }
 
 /** The report's rows as sections, by kind in the order in which kinds first appear. */
-export async function sectionsOf(report: Report): Promise<Section[]> {
-  const kinds = [...groupBy(report.results, (row) => row.kind)];
+export async function sectionsOf(report: Report, shown: Row[] = report.results): Promise<Section[]> {
+  const kinds = [...groupBy(shown, (row) => row.kind)];
   const sections = kinds.map(async ([kind, rows]) => (await viewOf(kind))(rows, report));
   return (await Promise.all(sections)).flat();
 }

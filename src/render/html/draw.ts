@@ -74,7 +74,7 @@ export function drawCharts(Library: typeof ChartJs, charts: Chart[], canvases: A
     }));
     const x = { title: { display: series[0]?.points[0]?.x !== '', text: 'device' } };
     const y = { title: { display: true, text: unit } };
-    const legend = { display: series.length > 1 };
+    const legend = { display: series.length > 1, labels: { boxHeight: 10 } };
     return { type: 'bar', data: { datasets }, options: { scales: { x, y }, plugins: { legend } } };
   }
 

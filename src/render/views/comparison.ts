@@ -44,17 +44,27 @@ function cellsOf({ bytes, baseline, current, changePercent, noisePercent, verdic
   ];
 }
 
-function familySection(key: string, rows: ComparisonRow[]): Section {
-  const shown = rows.length > MAX_ROWS_IN_FULL ? rows.filter(({ verdict }) => verdict !== 'same') : rows;
+function byPlace(a: ComparisonRow, b: ComparisonRow): number {
+  return (a.node ?? 0) - (b.node ?? 0) || (a.device ?? 0) - (b.device ?? 0) || (a.peer ?? 0) - (b.peer ?? 0);
+}
+
+function familySection(key: string, rows: ComparisonRow[], maxRowsInFull: number): Section {
+  const shown = rows.filter(({ verdict }) => rows.length <= maxRowsInFull || verdict !== 'same').sort(byPlace);
   const hasPlaces = rows.every(({ device }) => device !== undefined);
   const counts = [...groupBy(rows, ({ verdict }) => verdict)].map(([verdict, { length }]) => `${length} ${verdict}`);
   return {
     title: `Against the baseline: ${describeKey(key)}`,
     columns: hasPlaces ? [{ header: 'device' }, ...COLUMNS] : COLUMNS,
     rows: shown.map((row) => (hasPlaces ? [describePlace(row), ...cellsOf(row)] : cellsOf(row))),
-    notes: [`${counts.join(', ')}${shown.length < rows.length ? '; rows that are the same are not shown' : ''}`],
+    notes: [
+      `${counts.join(', ')}${shown.length > 0 && shown.length < rows.length ? '; rows that are the same are not shown' : ''}`,
+    ],
   };
 }
 
-export const view: View<'comparison'> = (rows) =>
-  [...groupBy(rows, ({ subject }) => familyKey(subject))].map(([key, family]) => familySection(key, family));
+export const view: View<'comparison'> = (rows, { command }) => {
+  // Any other command has just shown the new figures in tables of its own.
+  const maxRowsInFull = command === 'compare' ? MAX_ROWS_IN_FULL : 0;
+  const families = [...groupBy(rows, ({ subject }) => familyKey(subject))];
+  return families.map(([key, family]) => familySection(key, family, maxRowsInFull));
+};
