@@ -84,8 +84,12 @@ test.each([
   expect([complaints, outcomes['lifecycle: start']]).toEqual([said, start]);
 });
 
-test.each(['fail:initialize', 'no-devices'])('%s is put down to the machine and not the plugin', async (fault) => {
-  expect((await checkPlugin({ faults: [fault] })).code).toBe(3);
+test.each([
+  ['fail:initialize', 3],
+  ['no-devices', 3],
+  ['busy:init_device', 4],
+])('%s is put down to the machine and not the plugin', async (fault, code) => {
+  expect((await checkPlugin({ faults: [fault] })).code).toBe(code);
 });
 
 test('with one device, the tests that need two do not apply', async () => {

@@ -6,7 +6,7 @@ import type { PluginDevice } from '../../runtime/plugin/device.ts';
 /** Enough for a real device to be still copying when the host looks. */
 const BYTES = 4 * MIB;
 
-/** Data on its way from the host through two device buffers and back, which arrives only if each step waits its turn. */
+/** Data that goes from the host through two device buffers and back, and arrives only if each step waits its turn. */
 export class Relay implements Disposable {
   private readonly source: HostBuffer;
   private readonly first: DeviceBuffer;

@@ -89,7 +89,7 @@ function eventQuery({ device }: Subject): undefined {
   );
 }
 
-/** It runs without the slot too: Paddle then skips the wait, which is sound only if streams never overtake each other. */
+/** Also without the slot: Paddle then skips the wait, which is sound only if streams never overtake each other. */
 function waitAcrossStreams({ device }: Subject): undefined {
   using relay = new Relay(device);
   using event = device.createEvent();

@@ -23,7 +23,7 @@ interface Judgement {
 /** Findings about the plugin's conduct. Any other that a test raises is about the run, and ends it. */
 const MISCONDUCT = ['call-failed', 'crash', 'hang'];
 
-export function nameOf({ group, name }: Test): string {
+function nameOf({ group, name }: Test): string {
   return `${group}: ${name}`;
 }
 
@@ -58,7 +58,7 @@ export class Ledger {
     this.report.results.push(testRow(nameOf(test), outcome, reason));
   }
 
-  markTested(slots: readonly (string | null)[]): void {
+  markTested(slots: readonly string[]): void {
     for (const row of rowsOf(this.report.results, 'slot')) row.tested ||= slots.includes(row.name);
   }
 
@@ -96,15 +96,16 @@ export class Ledger {
     const [cause] = error.findings;
     if (cause?.id === BROKEN_SLOT) return { outcome: 'unavailable', reason: cause.message };
     if (!cause || !MISCONDUCT.includes(cause.id)) throw error;
-    // The plugin found no driver or device, which says nothing against it.
-    if (cause.status === 'environment') return { outcome: 'unavailable', reason: cause.message, finding: cause };
+    // The plugin found no driver or no free device, which says nothing against it.
+    if (test.gate && cause.status !== 'fault') return { outcome: 'unavailable', reason: cause.message, finding: cause };
 
     const failures = error instanceof TaskError ? error.failures : [];
     const slots = failures.flatMap((failure) => (failure.kind === 'findings' ? [] : (failure.call ?? [])));
     this.markTested(slots);
     // Running out of resources says more about the request than about the slot.
-    if (!test.optional && cause.status === 'fault')
+    if (!test.optional && cause.status === 'fault') {
       this.brokenSlots.push(...slots.filter((slot) => isToBlame(test, slot)));
+    }
     const rerun = `Add --groups ${test.group} --debug to see each call and what the plugin logs.`;
     const advice = [test.hint, rerun].filter(Boolean).join(' ');
     const finding = findingOf(test, test.optional ? 'warning' : 'error', cause.message, advice);

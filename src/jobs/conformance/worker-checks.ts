@@ -4,7 +4,7 @@ import type { Session } from '../session.ts';
 import type { Worker } from '../worker.ts';
 import { conformanceTasks, type Ledger } from './ledger.ts';
 
-/** Runs checks in a worker that lasts until it is replaced: after a group, and after anything that leaves it in doubt. */
+/** Runs checks in a worker that is replaced after each group, and after anything that leaves it in doubt. */
 export class CheckWorker {
   private worker: Worker | undefined;
 

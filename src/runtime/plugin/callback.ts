@@ -6,7 +6,7 @@ const CALLBACK = koffi.pointer(koffi.proto('void', ['void *', 'void *', 'void *'
 
 /**
  * Queues a call to `listener`, which is told the user data that came back. A call from another thread waits until
- * this one returns to the event loop, so do not block on the stream meanwhile. It stays registered, as it may come late.
+ * this one returns to the event loop, so do not block on the stream meanwhile. It is never unregistered.
  */
 export function addCallback(stream: PluginStream, userData: Address, listener: (userData: Address) => void): void {
   const { slots, handle } = stream.device;

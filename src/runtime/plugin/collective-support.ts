@@ -26,7 +26,7 @@ const WAYS: Partial<Record<CollectiveName, Slot[][]>> = {
   sendrecv: [MESSAGE_SLOTS],
 };
 
-export function whyNoCollective(plugin: Plugin, collective: CollectiveName): string | undefined {
+function whyNoCollective(plugin: Plugin, collective: CollectiveName): string | undefined {
   const reasons = WAYS[collective]?.map((slots) => plugin.whyLacking(slots) ?? plugin.whyLacking(COMMUNICATOR_SLOTS));
   if (!reasons) return `Paddle's plugin interface has no ${collective}`;
   return reasons.includes(undefined) ? undefined : reasons[0];

@@ -42,7 +42,7 @@ export class PluginRuntime implements WorkState {
     this.deviceCount = countDevices(plugin.slots);
   }
 
-  /** Starts the device on first use. The plugin may put a physical id in the struct, so every later call gets it too. */
+  /** Starts the device on first use. The plugin may put a physical id in the struct, so later calls get it too. */
   structOf(device: number): NativeBlock {
     const known = this.structs.get(device);
     if (known) return known;
