@@ -5,7 +5,7 @@ import type { GlobalOptions } from '../commands/shared/global-options.ts';
 import { toolVersion } from '../install/package.ts';
 import { STOP_SIGNALS } from '../jobs/cluster/messages.ts';
 import { findingsOf, ToolError } from '../report/errors.ts';
-import { errorFinding, type Finding, statusOf } from '../report/findings.ts';
+import { errorFinding, type Finding, STOPPED_WORK, statusOf } from '../report/findings.ts';
 import { type Report, SCHEMA_VERSION } from '../report/report.ts';
 import { formatDuration } from '../report/units.ts';
 import type { Publisher } from './publisher.ts';
@@ -97,7 +97,8 @@ export class Run {
     for (const cleanUp of this.cleanUps.toReversed()) await this.recordFailureOf(cleanUp);
     showProgress('');
     if (this.wantsReport) await this.publish();
-    const exitCode = this.forcedExitCode ?? EXIT_CODES[statusOf(this.report.findings)];
+    this.settle();
+    const exitCode = this.forcedExitCode ?? EXIT_CODES[this.report.status];
     for (const listener of this.reportListeners) await listener(exitCode, this.report);
     return exitCode;
   }
@@ -113,6 +114,8 @@ export class Run {
   }
 
   private settle(): Report {
+    const causes = this.report.findings.filter(({ id }) => id !== STOPPED_WORK);
+    if (statusOf(causes) !== 'pass') this.report.findings = causes;
     this.report.status = statusOf(this.report.findings);
     this.report.durationMs = Date.now() - Date.parse(this.report.startedAt);
     return this.savedReport ?? this.report;

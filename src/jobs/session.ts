@@ -6,7 +6,7 @@ import { mergeFindings } from './failure-findings.ts';
 import type { NodeLink, Place } from './protocol.ts';
 import { coreTasks } from './task-reference.ts';
 import { within } from './waiting.ts';
-import { Worker } from './worker.ts';
+import { TaskError, Worker } from './worker.ts';
 
 /** How long a worker gets to let go of its device when the run is already ending badly. */
 const HURRIED_CLOSE_MS = 500;
@@ -65,7 +65,7 @@ export class Session {
 
   /** A worker of the caller's own. It is closed with the session, or earlier by `release` or `retire`. */
   startWorker(node: number): Worker {
-    if (this.closed) throw new Error('the session is closed');
+    if (this.closed) throw new TaskError([], []);
     const worker = new Worker(itemAt(this.nodes, node).startWorker(), node);
     this.live.add(worker);
     for (const hook of this.hooks) hook.started(worker).catch((error) => this.lateFindings.push(...findingsOf(error)));

@@ -1,5 +1,5 @@
 import { ToolError } from '../report/errors.ts';
-import { errorFinding, type Finding } from '../report/findings.ts';
+import { errorFinding, type Finding, STOPPED_WORK } from '../report/findings.ts';
 import { findingsOfFailure } from './failure-findings.ts';
 import type { Failure, Reply, WorkerLink } from './protocol.ts';
 import type { TaskReference } from './task-reference.ts';
@@ -11,7 +11,7 @@ export class TaskError extends ToolError {
     readonly failures: Failure[],
   ) {
     // A worker that we stopped ourselves has nothing to report.
-    const [first = errorFinding('interrupted', 'interrupted', 'the work was stopped'), ...rest] = findings;
+    const [first = errorFinding('interrupted', STOPPED_WORK, 'the work was stopped'), ...rest] = findings;
     super(first, ...rest);
   }
 }

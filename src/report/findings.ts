@@ -25,6 +25,9 @@ export interface Finding {
   suspects: Suspect[];
 }
 
+/** The id of what a task says when we ended its worker ourselves. It is an effect of the run's end, not a cause. */
+export const STOPPED_WORK = 'stopped-work';
+
 export function errorFinding(
   status: FailingStatus,
   id: string,
