@@ -8,6 +8,7 @@ import { errorFinding } from '../../src/report/findings.ts';
 import { testRow } from '../../src/report/rows/test.ts';
 import { printable } from '../../src/report/text.ts';
 import { runCli, runJson, temporaryFolder } from '../support/cli.ts';
+import { checkPlugin } from '../support/plugin-check.ts';
 import { copyRow, HOSTILE, linkRows, nodeOf, reportOf, savedFile, sweepOf } from '../support/reports.ts';
 
 const CHROMIUM_FLAGS = ['--disable-background-networking', '--disable-component-update', '--disable-quic'];
@@ -110,4 +111,10 @@ test.each([
   await expectAccepted(report);
   const page = await opened(report);
   expect(await page.locator('section').count()).toBeGreaterThan(0);
+});
+
+test('promtool and xmllint accept the report of plugin check', async () => {
+  const { report } = await checkPlugin({}, '--groups streams');
+  expect(report.results.map(({ kind }) => kind)).toContain('slot');
+  await expectAccepted(report);
 });
