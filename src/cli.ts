@@ -1,3 +1,4 @@
+import { refuseOverwriting } from './cli/overwriting.ts';
 import { guessCommand, type Invocation, ownWords, parseCommandLine, parseWrapped } from './cli/parse.ts';
 import { Publisher } from './cli/publisher.ts';
 import { Run } from './cli/run.ts';
@@ -55,6 +56,7 @@ async function main(argv: string[]): Promise<number> {
     );
     publisher.format = global.format;
     publisher.color = global.color;
+    refuseOverwriting(global, inner ?? invocation);
     const outputError = publisher.setFiles(global.outputs);
     if (outputError && !('launcher' in (inner ?? invocation).flags)) throw outputError;
     if (!definition.handlesSignals) run.stopOnSignals();

@@ -27,6 +27,16 @@ describe('the command line', () => {
     expect(errors[0].message).toMatch(message);
   });
 
+  test('--output never replaces a file that the command reads', async () => {
+    const file = join(temporaryFolder(), 'old.json');
+    writeFileSync(file, 'not a report');
+    const runs = await Promise.all(
+      [`report ${file}`, `check --sim --baseline ${file}`].map((line) => runCli(`${line} --output ${file}`)),
+    );
+    expect(runs.map(({ code }) => code)).toEqual([2, 2]);
+    expect(readFileSync(file, 'utf8')).toBe('not a report');
+  });
+
   test('--output writes through a link, and a full disk costs neither the report nor a true status', async () => {
     const folder = temporaryFolder();
     const [real, link, full] = ['real.json', 'link.json', 'full.json'].map((name) => join(folder, name));
