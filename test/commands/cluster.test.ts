@@ -1,24 +1,18 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { rowsOfKind, runCli, runJson, temporaryFolder } from '../support/cli.ts';
-import { childrenOf, endOf, isRunning, LONG_RUN, SMALL_RUN, startByHand, untilMeasuring } from '../support/cluster.ts';
+import { rowsOfKind, runCli, runJson } from '../support/cli.ts';
+import {
+  childrenOf,
+  endOf,
+  isRunning,
+  LONG_RUN,
+  SMALL_RUN,
+  startByHand,
+  untilMeasuring,
+  writeTable,
+} from '../support/cluster.ts';
 
 function membersOf(report) {
   return rowsOfKind(report, 'communicator')[0].members.map(({ node, device }) => `${node}/${device}`);
-}
-
-/** A rank table with a server for each list of physical ids. Its path makes it unlike any other test's. */
-function writeTable(...servers) {
-  const folder = temporaryFolder();
-  let rank = 0;
-  const server_list = servers.map((ids, index) => ({
-    server_id: `${folder.slice(-6)}-${index}`,
-    device: ids.map((id) => ({ device_id: `${id}`, device_ip: `127.1.${index}.${id}`, rank_id: `${rank++}` })),
-  }));
-  const path = join(folder, 'hccl.json');
-  writeFileSync(path, JSON.stringify({ status: 'completed', version: '1.0', server_list }));
-  return path;
 }
 
 test('two nodes started by hand, each with its own devices, give one report without the token in it', async () => {
@@ -76,12 +70,12 @@ test('SIGTERM to node 1 ends both nodes with 143', async () => {
 
 test("a rank table's physical ids are found among the visible devices", async () => {
   const env = { ASCEND_RT_VISIBLE_DEVICES: '2,4,6' };
-  const { code, report } = await runJson(`${SMALL_RUN} --rank-table ${writeTable([6, 2])}`, { env });
+  const { code, report } = await runJson(`${SMALL_RUN} --rank-table ${writeTable([[6, 2]])}`, { env });
   expect([code, membersOf(report)]).toEqual([0, ['0/2', '0/0']]);
 });
 
 test('a rank table places the ranks of two nodes', async () => {
-  const line = `${SMALL_RUN} --rank-table ${writeTable([1], [7])}`;
+  const line = `${SMALL_RUN} --rank-table ${writeTable([[1], [7]])}`;
   const { codes, report } = await endOf(await startByHand([line, line]));
   expect([codes, membersOf(report)]).toEqual([
     [0, 0],
@@ -90,7 +84,7 @@ test('a rank table places the ranks of two nodes', async () => {
 });
 
 test("a table that one node cannot read ends the job on all, with the bad field's path", async () => {
-  const lines = [writeTable([1], [7]), writeTable([1], [99])].map((path) => `${SMALL_RUN} --rank-table ${path}`);
+  const lines = [writeTable([[1], [7]]), writeTable([[1], [99]])].map((path) => `${SMALL_RUN} --rank-table ${path}`);
   const { codes, errors } = await endOf(await startByHand(lines));
   expect(codes).toEqual([2, 2]);
   expect(errors[0].message).toMatch(/^on node 1: .*server_list\[1\]\.device\[0\]\.device_id/);

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
-import { parseReport, startCli } from './cli.ts';
+import { parseReport, startCli, temporaryFolder } from './cli.ts';
 
 export const SMALL_RUN = 'bench allreduce --sim -b 8K -e 8K';
 /** Lasts until the test ends it. */
@@ -77,4 +78,18 @@ export function childrenOf(parent) {
 /** Resolves once a node that was started with `--debug` is in the middle of its collectives. */
 export function untilMeasuring(output) {
   return vi.waitFor(() => expect(output.stderr).toContain('HcclAllReduce'), { timeout: 60_000 });
+}
+
+/** A rank table with a server for each list of physical ids. Its labels make it unlike any other test's. */
+export function writeTable(servers, hostAddresses = []) {
+  const folder = temporaryFolder();
+  let rank = 0;
+  const server_list = servers.map((ids, index) => ({
+    server_id: `${folder.slice(-6)}-${index}`,
+    host_ip: hostAddresses[index],
+    device: ids.map((id) => ({ device_id: `${id}`, device_ip: `127.1.${index}.${id}`, rank_id: `${rank++}` })),
+  }));
+  const path = join(folder, 'hccl.json');
+  writeFileSync(path, JSON.stringify({ status: 'completed', version: '1.0', server_list }));
+  return path;
 }

@@ -7,12 +7,15 @@ import { binary, parseReport, rowsOfKind } from '../support/cli.ts';
 import {
   childrenOf,
   endOf,
+  freePort,
   isRunning,
   LONG_RUN,
   SMALL_RUN,
   startByHand,
+  startNode,
   statusField,
   untilMeasuring,
+  writeTable,
 } from '../support/cluster.ts';
 
 const ON_LOOPBACK = { UCX_NET_DEVICES: 'lo', HCCL_IF_IP: '127.0.0.1' };
@@ -119,6 +122,13 @@ test.skipIf(availableParallelism() < 2)('workers are not confined to the one cor
   expect(workers.map((pid) => statusField(pid, 'Cpus_allowed_list'))).toEqual([several, several]);
 });
 
+test("two pods with MindCluster's variables each start their own ranks", async () => {
+  const job = { MINDX_TASK_ID: 'uid', WORLD_SIZE: '4', LOCAL_WORLD_SIZE: '2', LOCAL_RANK: '0,1' };
+  const env = { ...job, MASTER_ADDR: '127.0.0.1', MASTER_PORT: String(await freePort()) };
+  const { runs } = await endOf(['0', '1'].map((RANK) => startNode(`${SMALL_RUN} -p 2`, { env: { ...env, RANK } })));
+  expect(shapeOf(runs[0])).toEqual({ code: 0, ranks: 4, nodes: 2, wrongElements: 0 });
+});
+
 describe('by hand', () => {
   const threeMeasuring = async (flags = '') => {
     const nodes = await startByHand(Array(3).fill(`${LONG_RUN} -p 1 --debug ${flags}`));
@@ -191,6 +201,16 @@ describe.skipIf(!canMakeNetworks)('on two network namespaces joined by a cable',
     const { codes, report } = await endOf(startOn(await twoHosts(), SMALL_RUN, ['10.9.0.99', '10.9.0.1']));
     expect(codes).toEqual([0, 0]);
     expect(report.findings).toMatchObject([{ id: 'no-token', severity: 'warning' }]);
+  });
+
+  test('a rank table alone tells each host which node it is and where node 0 listens', async () => {
+    const line = `${SMALL_RUN} --rank-table ${writeTable([[2], [5]], ['10.9.0.2', '10.9.0.1'])}`;
+    const { codes, report } = await endOf((await twoHosts()).reverse().map((host) => startUnder(host, line, {})));
+    expect(codes).toEqual([0, 0]);
+    expect(rowsOfKind(report, 'communicator')[0].members).toEqual([
+      { node: 0, device: 2 },
+      { node: 1, device: 5 },
+    ]);
   });
 
   test('when the cable is pulled, each side names the other and exits 1', async () => {
