@@ -5,7 +5,7 @@ import { COMMANDS } from '../src/cli/command-table.ts';
 import { parseReport, runCli, runJson, temporaryFolder } from './support/cli.ts';
 
 describe('the command line', () => {
-  const onePerFile = COMMANDS.filter(({ file }, index) => COMMANDS.findIndex((other) => other.file === file) === index);
+  const onePerFile = COMMANDS.filter(({ load }, index) => COMMANDS.findIndex((other) => other.load === load) === index);
 
   test.each(onePerFile.map(({ name }) => name))('%s has help with examples', async (name) => {
     const { code, stdout } = await runCli(`${name} --help`);

@@ -5,8 +5,8 @@ export interface CommandEntry {
   /** The words that name it. */
   name: string;
   summary: string;
-  /** Its file in `src/commands/`, loaded only when the command line names it. */
-  file: string;
+  /** Called only when the command line names it, which keeps the others' code and libraries out of a start. */
+  load: () => Promise<{ command: CommandDefinition }>;
   /** Other spellings of its last word. */
   aliases?: readonly string[];
   /** A name of one word that means the same. */
@@ -21,36 +21,87 @@ export const COMMAND_GROUPS: Record<string, string> = {
   sim: 'Run other programs on the simulator',
 };
 
+const loadCollective: CommandEntry['load'] = () => import('../commands/bench-collective.ts');
+
 const COLLECTIVE_COMMANDS: CommandEntry[] = COLLECTIVE_NAMES.map((collective) => ({
   name: `bench ${collective}`,
   summary: COLLECTIVES[collective].summary,
-  file: 'bench-collective',
+  load: loadCollective,
   aliases: COLLECTIVES[collective].aliases,
   shortcut: collective === 'allreduce' ? 'allreduce-bench' : undefined,
 }));
 
 export const COMMANDS: CommandEntry[] = [
-  { name: 'check', summary: 'Test the machine and name the bad part: the gate for CI', file: 'check' },
-  { name: 'devices', summary: 'List devices with their ids, health and topology', file: 'devices' },
-  { name: 'memstat', summary: 'Show, probe or test device memory', file: 'memstat' },
+  {
+    name: 'check',
+    summary: 'Test the machine and name the bad part: the gate for CI',
+    load: () => import('../commands/check.ts'),
+  },
+  {
+    name: 'devices',
+    summary: 'List devices with their ids, health and topology',
+    load: () => import('../commands/devices.ts'),
+  },
+  { name: 'memstat', summary: 'Show, probe or test device memory', load: () => import('../commands/memstat.ts') },
   ...COLLECTIVE_COMMANDS,
-  { name: 'bench all', summary: 'Every collective that the SoC supports', file: 'bench-collective' },
-  { name: 'bench copy', summary: 'Host, device and peer copies', file: 'bench-copy', shortcut: 'copy-bench' },
-  { name: 'bench kernel', summary: 'Launch, time and check a prebuilt kernel', file: 'bench-kernel' },
-  { name: 'event-stress', summary: 'Test events and stream ordering under load', file: 'event-stress' },
-  { name: 'doctor', summary: 'Find what is wrong with the environment', file: 'doctor' },
-  { name: 'explain', summary: 'Turn an error code or a failed job log into a cause and a cure', file: 'explain' },
-  { name: 'compare', summary: 'Find regressions between two reports', file: 'compare' },
-  { name: 'import', summary: 'Turn an hccl_test or nccl-tests log into a report', file: 'import' },
-  { name: 'report', summary: 'Render a saved report in another format', file: 'report' },
-  { name: 'profile', summary: 'Trace one of these commands, or digest a profiler export', file: 'profile' },
-  { name: 'profile summary', summary: 'Digest a CANN or torch_npu profile export', file: 'profile-summary' },
-  { name: 'model predict', summary: 'Predict the time of a copy or collective', file: 'model-predict' },
-  { name: 'model fit', summary: 'Learn a machine description from reports', file: 'model-fit' },
-  { name: 'plugin check', summary: "Test a plugin against Paddle's contract", file: 'plugin-check' },
-  { name: 'sim exec', summary: 'Run any AscendCL program on the simulator', file: 'sim-exec' },
+  { name: 'bench all', summary: 'Every collective that the SoC supports', load: loadCollective },
+  {
+    name: 'bench copy',
+    summary: 'Host, device and peer copies',
+    load: () => import('../commands/bench-copy.ts'),
+    shortcut: 'copy-bench',
+  },
+  {
+    name: 'bench kernel',
+    summary: 'Launch, time and check a prebuilt kernel',
+    load: () => import('../commands/bench-kernel.ts'),
+  },
+  {
+    name: 'event-stress',
+    summary: 'Test events and stream ordering under load',
+    load: () => import('../commands/event-stress.ts'),
+  },
+  { name: 'doctor', summary: 'Find what is wrong with the environment', load: () => import('../commands/doctor.ts') },
+  {
+    name: 'explain',
+    summary: 'Turn an error code or a failed job log into a cause and a cure',
+    load: () => import('../commands/explain.ts'),
+  },
+  { name: 'compare', summary: 'Find regressions between two reports', load: () => import('../commands/compare.ts') },
+  {
+    name: 'import',
+    summary: 'Turn an hccl_test or nccl-tests log into a report',
+    load: () => import('../commands/import.ts'),
+  },
+  { name: 'report', summary: 'Render a saved report in another format', load: () => import('../commands/report.ts') },
+  {
+    name: 'profile',
+    summary: 'Trace one of these commands, or digest a profiler export',
+    load: () => import('../commands/profile.ts'),
+  },
+  {
+    name: 'profile summary',
+    summary: 'Digest a CANN or torch_npu profile export',
+    load: () => import('../commands/profile-summary.ts'),
+  },
+  {
+    name: 'model predict',
+    summary: 'Predict the time of a copy or collective',
+    load: () => import('../commands/model-predict.ts'),
+  },
+  {
+    name: 'model fit',
+    summary: 'Learn a machine description from reports',
+    load: () => import('../commands/model-fit.ts'),
+  },
+  {
+    name: 'plugin check',
+    summary: "Test a plugin against Paddle's contract",
+    load: () => import('../commands/plugin-check.ts'),
+  },
+  {
+    name: 'sim exec',
+    summary: 'Run any AscendCL program on the simulator',
+    load: () => import('../commands/sim-exec.ts'),
+  },
 ];
-
-export async function loadDefinition({ file }: CommandEntry): Promise<CommandDefinition<unknown>> {
-  return (await import(`../commands/${file}.ts`)).command;
-}

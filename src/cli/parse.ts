@@ -3,7 +3,7 @@ import type { CommandDefinition } from '../commands/shared/command.ts';
 import { addGlobalOptions, type GlobalFlags } from '../commands/shared/global-options.ts';
 import { toolVersion } from '../install/package.ts';
 import { usageError } from '../report/errors.ts';
-import { COMMAND_GROUPS, COMMANDS, type CommandEntry, loadDefinition } from './command-table.ts';
+import { COMMAND_GROUPS, COMMANDS, type CommandEntry } from './command-table.ts';
 
 export const PROGRAM_NAME = 'ascend-rt';
 
@@ -84,7 +84,8 @@ export async function parseCommandLine(argv: string[]): Promise<Invocation | und
   for (const entry of COMMANDS) {
     const commands = declare(program, entry);
     if (!isNamed(entry, ownWords(argv))) continue;
-    const definition = await loadDefinition(entry);
+    // Commander makes the flags, from what the definition itself declares.
+    const definition = (await entry.load()).command as CommandDefinition<unknown>;
     const examples = definition.examples(entry.name).map((example) => `  ${PROGRAM_NAME} ${example}`);
     for (const command of commands) {
       definition.configure(command, entry.name);

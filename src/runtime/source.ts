@@ -26,12 +26,12 @@ export interface WaitPolicy {
   sliceMs?: number;
 }
 
-/** `<kind>/open.ts` exports one of these as `openBackend`. */
 export type BackendOpener<Source extends RuntimeSource = RuntimeSource> = (
   source: Source,
   waits: WaitPolicy,
 ) => Backend;
 
 export async function loadBackendOpener({ kind }: RuntimeSource): Promise<BackendOpener> {
-  return (await import(`./${kind}/open.ts`)).openBackend;
+  const { openBackend } = await (kind === 'ascend' ? import('./ascend/open.ts') : import('./plugin/open.ts'));
+  return openBackend as BackendOpener;
 }

@@ -1,4 +1,5 @@
 import { type Pair, pairRounds, unorderedPairRounds } from '../../jobs/copies/pair-rounds.ts';
+import { wrongCopyFindings } from '../../jobs/copies/wrong-copies.ts';
 import { measureHostCopy, measurePeerCopy } from '../../jobs/copies.ts';
 import { bindWorkers } from '../../jobs/cpu-binding.ts';
 import { forEach } from '../../jobs/devices.ts';
@@ -47,9 +48,10 @@ async function measureRounds(gate: Gate, rounds: Route[][]): Promise<Measured> {
     );
     const outcomes = await forEach(routes, (route) => measure(gate, route));
     rows.push(...outcomes.succeeded.flatMap(({ value }) => value.rows));
-    findings.push(...outcomes.findings, ...outcomes.succeeded.flatMap(({ value }) => value.findings));
+    findings.push(...outcomes.findings);
   }
-  return { rows, findings: mergeFindings(findings) };
+  // Judged together, since only all of a device's copies show whether it or one link is to blame.
+  return { rows, findings: [...mergeFindings(findings), ...wrongCopyFindings(rowsOf(rows, 'copy'))] };
 }
 
 interface Judged {
