@@ -1,14 +1,12 @@
 import type { SamplingPlan } from '../bench/sampling.ts';
 import { type CopyDirection, type CopyRow, type HostMemory, involvesHost } from '../report/rows/copy.ts';
 import { type Outcome, type TestRow, testRow } from '../report/rows/test.ts';
-import { type Pair, pairRounds } from './copies/pair-rounds.ts';
+import type { Pair } from './copies/pair-rounds.ts';
 import { type CopyRoute, copyTasks, sweepCopies } from './copies/sweep.ts';
 import { wrongCopyFindings } from './copies/wrong-copies.ts';
-import { forEach } from './devices.ts';
-import { mergeFindings } from './failure-findings.ts';
 import type { Measured } from './measured.ts';
 import type { Place } from './protocol.ts';
-import { placeKey, type Session } from './session.ts';
+import type { Session } from './session.ts';
 
 /** Enough to check a copy, though not to time it. */
 export const ONE_COPY: SamplingPlan = { calls: 1, warmupCalls: 0 };
@@ -63,29 +61,4 @@ export async function measurePeerCopy(
   const reason = await whyNoPeerCopy(session, pair);
   if (reason !== null) return { rows: [skippedPair(pair, 'not-applicable', reason)], findings: [] };
   return measureRoute(session, routeBetween(pair), options);
-}
-
-/**
- * Every ordered pair within each node, in parallel rounds of disjoint pairs. Failures become findings, and the
- * device that one names is left out from then on, since each further hang would cost a whole timeout.
- */
-export async function measureAllPairs(
-  session: Session,
-  places: readonly Place[],
-  options: CopyOptions,
-): Promise<Measured<CopyRow | TestRow>> {
-  const rows: (CopyRow | TestRow)[] = [];
-  const failures: Measured['findings'] = [];
-  for (const pairs of pairRounds(places)) {
-    const failed = new Set(failures.flatMap(({ suspects }) => suspects.map((suspect) => placeKey(suspect as Place))));
-    const { succeeded, findings } = await forEach(pairs, async (pair) => {
-      const broken = [pair.device, pair.peer].find((device) => failed.has(placeKey({ node: pair.node, device })));
-      if (broken !== undefined) return [skippedPair(pair, 'unavailable', `device ${broken} had already failed`)];
-      return (await measurePeerCopy(session, pair, options)).rows;
-    });
-    rows.push(...succeeded.flatMap(({ value }) => value));
-    failures.push(...findings);
-  }
-  const copies = rows.filter((row) => row.kind === 'copy');
-  return { rows, findings: [...mergeFindings(failures), ...wrongCopyFindings(copies)] };
 }
