@@ -126,6 +126,7 @@ static int add_message(Exchange *exchange, const HcclSendRecvItem *item, bool is
   TRY(sim_check_operation(communicator,
                           (Signature){OP_SEND_RECV, item->dataType, HCCL_REDUCE_RESERVED, 0, item->count}));
   if (item->count == 0) return HCCL_SUCCESS;
+  TRY(sim_check_message_link(communicator, peer));
   Message message = {.is_send = item->sendRecvType == HCCL_SEND, .peer = peer, .type = item->dataType};
   message.mailbox = mailbox_of(communicator, message.is_send ? own : peer, message.is_send ? peer : own, is_batch);
   TRY(sim_hccl_span(communicator, item->buf, item->count * sim_element_bytes(item->dataType), &message.span));

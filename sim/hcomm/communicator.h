@@ -5,6 +5,7 @@
 typedef struct {
   uint32_t connect_timeout_s, exec_timeout_s;
   uint64_t buffer_bytes;
+  uint32_t has_roce_within_node;
   const LaunchCost *launch;
   char name[COMM_NAME_MAX_LENGTH];
 } Settings;
@@ -53,6 +54,12 @@ HcclResult sim_out_of_memory_code(void);
 /* The device memory of `bytes` bytes at `buffer`, which may be NULL only when it is empty. */
 int sim_hccl_span(const Communicator *communicator, const void *buffer, uint64_t bytes, Span *span);
 int sim_hccl_stream(const Communicator *communicator, aclrtStream handle, Stream **stream);
+
+/* wiring.c */
+enum { A2_MESH_SIZE = 8 };
+bool sim_is_one_mesh(const Communicator *communicator, int mesh_size);
+int sim_check_wiring(const Communicator *communicator);
+int sim_check_message_link(const Communicator *communicator, uint32_t peer);
 
 /* cost.c: this rank's view; the slowest view counts */
 double sim_collective_us(const Communicator *communicator, OpKind kind, double bytes);

@@ -64,17 +64,26 @@ int sim_check_count(uint64_t count) {
   return HCCL_SUCCESS;
 }
 
+static int check_uneven_shares(const Communicator *communicator) {
+  SocFamily family = sim_machine.family;
+  if (sim_machine.cann_major < 9) {
+    REQUIRE(family != SOC_A3, HCCL_E_NOT_SUPPORT, "CANN 8.1 runs this only on A2 and 310P");
+    REQUIRE(family != SOC_A2 || sim_is_one_mesh(communicator, A2_MESH_SIZE), HCCL_E_NOT_SUPPORT,
+            "CANN 8.1 runs this within one mesh only");
+  }
+  REQUIRE(family != SOC_A3 || communicator->nodes == 1, HCCL_E_NOT_SUPPORT, "A3 runs this on one host only");
+  REQUIRE(family != SOC_A2 || communicator->has_even_nodes, HCCL_E_NOT_SUPPORT,
+          "A2 needs as many devices on each host for this");
+  return HCCL_SUCCESS;
+}
+
 int sim_check_operation(const Communicator *communicator, Signature call) {
   SocFamily family = sim_machine.family;
   REQUIRE(!is_in(support[family].absent_operations, call.kind), HCCL_E_NOT_SUPPORT, "%s lacks this operation",
           sim_machine.soc);
   REQUIRE(family != SOC_310P || !is_in(FOUR_RANKS_ON_310P, call.kind) || communicator->ranks <= 4, HCCL_E_NOT_SUPPORT,
           "%s runs this on at most 4 ranks", sim_machine.soc);
-  if (is_in(UNEVEN_SHARES, call.kind)) {
-    REQUIRE(family != SOC_A3 || communicator->nodes == 1, HCCL_E_NOT_SUPPORT, "A3 runs this on one host only");
-    REQUIRE(family != SOC_A2 || communicator->has_even_nodes, HCCL_E_NOT_SUPPORT,
-            "A2 needs as many devices on each host for this");
-  }
+  if (is_in(UNEVEN_SHARES, call.kind)) TRY(check_uneven_shares(communicator));
   REQUIRE(call.root < communicator->ranks, HCCL_E_PARA, "root %u is not one of %u ranks", call.root,
           communicator->ranks);
   TRY(sim_check_count(call.count));
@@ -97,7 +106,7 @@ int sim_check_membership(const Communicator *communicator) {
   REQUIRE(sim_machine.family != SOC_310P || communicator->nodes == 1, HCCL_E_NOT_SUPPORT, "%s runs on one host only",
           sim_machine.soc);
   REQUIRE(communicator->nodes <= MAX_NODES, HCCL_E_NOT_SUPPORT, "the simulator takes at most %d nodes", MAX_NODES);
-  return HCCL_SUCCESS;
+  return sim_check_wiring(communicator);
 }
 
 HcclResult sim_out_of_memory_code(void) { return sim_machine.cann_major >= 9 ? HCCL_E_OOM : HCCL_E_MEMORY; }

@@ -56,6 +56,7 @@ int sim_read_settings(const HcclCommConfig *config, Settings *settings) {
   TRY(read_number("HCCL_CONNECT_TIMEOUT", 120, 7200, &settings->connect_timeout_s));
   TRY(read_number("HCCL_EXEC_TIMEOUT", 0, INT32_MAX, &settings->exec_timeout_s));
   TRY(read_number("HCCL_BUFFSIZE", 1, INT32_MAX, &buffer_mib));
+  TRY(read_number("HCCL_INTRA_ROCE_ENABLE", 0, 1, &settings->has_roce_within_node));
   TRY(read_mode(settings));
   if (config != NULL) TRY(apply_config(config, &buffer_mib, settings));
   settings->buffer_bytes = 2 * MIB * buffer_mib;

@@ -1,6 +1,6 @@
 import { COLLECTIVE_NAMES, COLLECTIVES, type CollectiveName } from './collectives.ts';
 import type { DataType, ReduceOp } from './data-types.ts';
-import { type SocFamily, socFamily } from './socs.ts';
+import { SOCS, type SocFamily, socFamily } from './socs.ts';
 
 /** The types that one collective takes, each with its reduce operators (none for a collective that only copies). */
 export type TypeSupport = Partial<Record<DataType, readonly ReduceOp[]>>;
@@ -8,8 +8,14 @@ export type TypeSupport = Partial<Record<DataType, readonly ReduceOp[]>>;
 export interface CollectiveLimits {
   types: TypeSupport;
   maxRanks?: number;
+  maxRanksPerNode?: number;
   singleNode?: boolean;
+  /** When the limits on ranks and nodes hold, for messages. Absent when they always do. */
+  proviso?: string;
 }
+
+/** When calls may be queued on a stream that is held. Otherwise the host could block before it lets the stream go. */
+export type HoldRule = { never: string } | { smallCallsOnly: true };
 
 /** What a backend's collectives can do, as plain data so that a worker can send it to the coordinator. */
 export interface CollectiveSupport {
@@ -21,6 +27,17 @@ export interface CollectiveSupport {
   /** The device counts that one node may bring; absent when any will do. */
   ranksPerNode?: readonly number[];
   singleNode?: boolean;
+  /** A node's two meshes of this many devices are joined only position by position. Absent when that is no limit. */
+  pairedMeshSize?: number;
+  /** Absent when any call may be held. */
+  hold?: HoldRule;
+}
+
+/** What HCCL's abilities depend on, besides the SoC. */
+export interface HcclSetup {
+  /** The release is older than CANN 8.3. */
+  earlyRelease?: boolean;
+  env?: Record<string, string | undefined>;
 }
 
 export interface CollectiveRequest {
@@ -48,11 +65,15 @@ const REDUCE_A2: TypeSupport = {
   ...typesWith(['int16', 'bf16'], NO_PROD),
 };
 
+/** Where a collective departs from the family's rule; `null` when the family lacks it. */
+type Exceptions = Partial<Record<CollectiveName, Partial<CollectiveLimits> | null>>;
+
 interface FamilyRules {
   copyTypes: DataType[];
   reduceTypes: TypeSupport;
-  /** Where a collective departs from the family's rule; `null` when the family lacks it. */
-  exceptions: Partial<Record<CollectiveName, Partial<CollectiveLimits> | null>>;
+  exceptions: Exceptions;
+  /** The expansion modes in which `hccl_test` supports `-t 1`. */
+  holdingModes?: string[];
   ranksPerNode?: number[];
   singleNode?: boolean;
 }
@@ -83,6 +104,7 @@ const RULES: Record<Exclude<SocFamily, '310b'>, FamilyRules> = {
     copyTypes: COPY_A2,
     reduceTypes: REDUCE_A2,
     exceptions: { reducescatterv: { types: typesWith(['int8', 'int16', 'int32', 'fp16', 'fp32', 'bf16'], NO_PROD) } },
+    holdingModes: ['AIV'],
     // The 16-device A2 box is two groups of eight on one host.
     ranksPerNode: upTo(16),
   },
@@ -93,29 +115,72 @@ const RULES: Record<Exclude<SocFamily, '310b'>, FamilyRules> = {
       allgatherv: { singleNode: true },
       reducescatterv: { singleNode: true, types: typesWith(Object.keys(REDUCE_A2) as DataType[], NO_PROD) },
     },
+    holdingModes: ['AIV'],
     ranksPerNode: upTo(16),
   },
   '950': {
     copyTypes: [...COPY_A2, 'hif8', 'fp8e4m3', 'fp8e5m2', 'fp8e8m0'],
     reduceTypes: { ...REDUCE_A2, ...typesWith(['uint64', 'fp64'], ALL_OPS) },
     exceptions: { reducescatterv: { types: REDUCE_A2 } },
-    ranksPerNode: upTo(8),
+    holdingModes: ['AIV', 'CCU_MS', 'CCU_SCHED'],
   },
 };
 
+const UNEVEN_SHARES = ['allgatherv', 'reducescatterv'] as const;
+const MIB = 2 ** 20;
+const MAX_UNHOLDABLE_BUFFER_MIB = 100;
+
+function holdRule({ holdingModes = [] }: FamilyRules, subject: string, { env = {} }: HcclSetup): HoldRule | undefined {
+  const { HCCL_OP_EXPANSION_MODE: mode = '', HCCL_BUFFSIZE: bufferMib } = env;
+  if (holdingModes.length === 0) return { never: `HCCL does not support that on ${subject}` };
+  if (!holdingModes.includes(mode)) return { never: `HCCL needs HCCL_OP_EXPANSION_MODE=${holdingModes.join(' or ')}` };
+  if (bufferMib && Number(bufferMib) <= MAX_UNHOLDABLE_BUFFER_MIB) {
+    return { never: `HCCL needs HCCL_BUFFSIZE above ${MAX_UNHOLDABLE_BUFFER_MIB}` };
+  }
+  return mode === 'CCU_SCHED' ? { smallCallsOnly: true } : undefined;
+}
+
+function narrow({ collectives }: CollectiveSupport, name: CollectiveName, limits: Partial<CollectiveLimits>): void {
+  const usual = collectives[name];
+  if (usual) collectives[name] = { ...usual, ...limits };
+}
+
+/** These releases export the calls on every SoC, so that their presence says nothing. */
+function applyEarlyRelease(support: CollectiveSupport, family: SocFamily | undefined): void {
+  const proviso = 'before CANN 8.3';
+  for (const name of UNEVEN_SHARES) {
+    if (family === 'a2') narrow(support, name, { singleNode: true, maxRanks: SOCS.a2.meshSize, proviso });
+    if (family !== 'a3') continue;
+    support.unavailable = { ...support.unavailable, [name]: `${support.subject} has no ${name} ${proviso}` };
+  }
+}
+
+/** Over PCIe, HCCL links a device of the 16-device A2 box only to its own mesh and to its twin in the other. */
+function applyMeshes(support: CollectiveSupport, family: SocFamily | undefined, { env = {} }: HcclSetup): void {
+  if (family === '910a') support.pairedMeshSize = SOCS[family].meshSize;
+  if (family !== 'a2' || env.HCCL_INTRA_ROCE_ENABLE === '1') return;
+  const { meshSize } = SOCS[family];
+  support.pairedMeshSize = meshSize;
+  narrow(support, 'sendrecv', { maxRanksPerNode: meshSize, proviso: 'without HCCL_INTRA_ROCE_ENABLE=1' });
+}
+
 /** What HCCL documents for a SoC. A chip newer than this table is given the newest rules, and HCCL has the last word. */
-export function hcclSupport(socName: string | null): CollectiveSupport {
+export function hcclSupport(socName: string | null, setup: HcclSetup = {}): CollectiveSupport {
   const subject = socName ?? 'this SoC';
   const family = socFamily(socName);
   if (family === '310b') return { subject, collectives: {} };
-  const { copyTypes, reduceTypes, exceptions, ranksPerNode, singleNode } = RULES[family ?? '950'];
+  const rules = RULES[family ?? '950'];
+  const { copyTypes, reduceTypes, exceptions, ranksPerNode, singleNode } = rules;
   const collectives: CollectiveSupport['collectives'] = {};
   for (const name of COLLECTIVE_NAMES) {
     if (exceptions[name] === null) continue;
     const types = COLLECTIVES[name].reduces ? reduceTypes : typesWith(copyTypes, []);
     collectives[name] = { types, ...exceptions[name] };
   }
-  return { subject, collectives, ranksPerNode: family && ranksPerNode, singleNode };
+  const support = { subject, collectives, ranksPerNode, singleNode, hold: holdRule(rules, subject, setup) };
+  if (setup.earlyRelease) applyEarlyRelease(support, family);
+  applyMeshes(support, family, setup);
+  return support;
 }
 
 /** Why no communicator can have this shape, or `undefined` when one can. */
@@ -128,15 +193,41 @@ export function whyGroupUnsupported(support: CollectiveSupport, ranksOnEachNode:
   return `${support.subject} takes ${counts} ranks on a node, not ${refused}`;
 }
 
+/** Why these devices, given by physical id, cannot form a communicator within one node. */
+export function whyDevicesUnlinked(support: CollectiveSupport, physicalIds: readonly number[]): string | undefined {
+  const { subject, pairedMeshSize: size } = support;
+  if (size === undefined || new Set(physicalIds.map((id) => Math.floor(id / size))).size < 2) return undefined;
+  const twinOf = (id: number): number => (id < size ? id + size : id - size);
+  const alone = physicalIds.find((id) => !physicalIds.includes(twinOf(id)));
+  if (alone === undefined) return undefined;
+  const rule = `${subject} joins its two meshes of ${size} devices only in pairs`;
+  return `${rule}, so physical device ${alone} needs physical device ${twinOf(alone)}`;
+}
+
+/** Why a call of this size must not wait behind a hold, or `undefined` when it may. */
+export function whyNotHeld({ hold }: CollectiveSupport, collective: CollectiveName, bytes: number): string | undefined {
+  if (hold === undefined) return undefined;
+  if ('never' in hold) return hold.never;
+  const limitMib = collective === 'alltoallvc' ? 128 : 16;
+  return bytes < limitMib * MIB ? undefined : `HCCL may hang from ${limitMib} MiB in this expansion mode`;
+}
+
+function whichShapeLimit(limits: CollectiveLimits, { ranks, nodes }: CollectiveRequest): string | undefined {
+  const { maxRanks = ranks, maxRanksPerNode = ranks, singleNode } = limits;
+  if (singleNode && nodes > 1) return 'within one node only';
+  if (ranks > maxRanks) return `on at most ${maxRanks} ranks`;
+  return ranks / nodes > maxRanksPerNode ? `on at most ${maxRanksPerNode} ranks of a node` : undefined;
+}
+
 /** Why this call cannot be made, or `undefined` when it can. */
 export function whyUnsupported(support: CollectiveSupport, request: CollectiveRequest): string | undefined {
   const { subject } = support;
-  const { collective, dataType, op, ranks, nodes } = request;
+  const { collective, dataType, op, ranks } = request;
   const limits = support.collectives[collective];
   const unavailable = support.unavailable?.[collective];
   if (unavailable || !limits) return unavailable ?? `${subject} has no ${collective}`;
-  if (ranks > (limits.maxRanks ?? ranks)) return `${subject} runs ${collective} on at most ${limits.maxRanks} ranks`;
-  if (limits.singleNode && nodes > 1) return `${subject} runs ${collective} within one node only`;
+  const shapeLimit = whichShapeLimit(limits, request);
+  if (shapeLimit) return [`${subject} runs ${collective}`, shapeLimit, limits.proviso].filter(Boolean).join(' ');
   if (collective === 'sendrecv' && ranks < 2) return 'sendrecv needs two ranks, as a rank cannot send to itself';
   const ops = limits.types[dataType];
   if (!ops) return `${subject} has no ${collective} of ${dataType}; it takes ${Object.keys(limits.types).join(', ')}`;

@@ -1,5 +1,6 @@
 import { type CollectiveSupport, hcclSupport } from '../../catalog/collective-support.ts';
 import { SOCS, socFamily } from '../../catalog/socs.ts';
+import { compareToBound } from '../../formats/version-file.ts';
 import { requireCann } from '../../install/locate.ts';
 import type { AllocationPolicy, Backend, Capabilities, Device, RuntimeInfo } from '../backend.ts';
 import { CallError } from '../call-error.ts';
@@ -39,7 +40,10 @@ export class AscendBackend implements Backend {
   readonly info: RuntimeInfo;
   private readonly devices: Device[] = [];
 
-  constructor(readonly runtime: AscendRuntime) {
+  constructor(
+    readonly runtime: AscendRuntime,
+    private readonly cannVersion: string | null = null,
+  ) {
     try {
       runtime.acl.check('aclInit', null);
     } catch (error) {
@@ -72,10 +76,11 @@ export class AscendBackend implements Backend {
   }
 
   collectiveSupport(): CollectiveSupport {
-    const support = hcclSupport(this.info.soc);
+    const earlyRelease = this.cannVersion !== null && compareToBound(this.cannVersion, '8.3') < 0;
+    const support = hcclSupport(this.info.soc, { earlyRelease, env: process.env });
     const missing = Object.entries(NEWER_COLLECTIVES).filter(([, call]) => !this.runtime.hccl.has(call));
     const reasons = missing.map(([collective, call]) => [collective, `this CANN release has no ${call}`]);
-    return { ...support, unavailable: Object.fromEntries(reasons) };
+    return { ...support, unavailable: { ...support.unavailable, ...Object.fromEntries(reasons) } };
   }
 
   [Symbol.dispose](): void {
@@ -84,5 +89,7 @@ export class AscendBackend implements Backend {
   }
 }
 
-export const openBackend: BackendOpener<AscendSource> = ({ install }, waits) =>
-  new AscendBackend(new AscendRuntime(requireCann(install).libraryDirectories, waits));
+export const openBackend: BackendOpener<AscendSource> = ({ install }, waits) => {
+  const { libraryDirectories, version } = requireCann(install);
+  return new AscendBackend(new AscendRuntime(libraryDirectories, waits), version);
+};

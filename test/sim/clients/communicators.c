@@ -9,6 +9,11 @@ static HcclResult all_reduce(Rank self, void *memory, uint64_t count, HcclDataTy
   return HcclAllReduce(memory, memory, count, type, op, self.comm, self.stream);
 }
 
+static void reduce_once(Rank self) {
+  OK(all_reduce(self, device_memory(KIB), 1, FP32, SUM));
+  OK(aclrtSynchronizeStream(self.stream));
+}
+
 static void check_refusals(Rank self) {
   char *memory = device_memory(KIB), host[64];
   OK(all_reduce(self, NULL, 0, FP32, SUM));
@@ -47,6 +52,52 @@ SCENARIO_WITH("machine=310p", "310P lacks some collectives, and joins only befor
 static void expect_bad_group(Rank self) { IS(join_group(0, self.rank, self.ranks, &self.comm), 1); }
 
 SCENARIO_WITH("machine=910a", "910A refuses three ranks") { run_processes(3, expect_bad_group); }
+
+SCENARIO_WITH("machine=910a", "910A joins its two meshes only in pairs") {
+  setenv("ASCEND_RT_VISIBLE_DEVICES", "1,2,3,4", true);
+  run_processes(4, expect_bad_group);
+  setenv("ASCEND_RT_VISIBLE_DEVICES", "1,2,5,6", true);
+  run_ranks(4, reduce_once);
+}
+
+static void expect_unsupported_group(Rank self) { IS(join_group(0, self.rank, self.ranks, &self.comm), 5); }
+
+SCENARIO_WITH("machine=test/sim/a2-box.json", "the A2 box joins its two meshes only in pairs") {
+  setenv("ASCEND_RT_VISIBLE_DEVICES", "0,9", true);
+  run_processes(2, expect_unsupported_group);
+}
+
+/* Ranks 0 and 3 are physical devices 0 and 9, and ranks 1 and 2 are 1 and 8. */
+static HcclResult swap_across_meshes(Rank self) {
+  HcclSendRecvItem items[] = {{HCCL_SEND, device_memory(KIB), 1, FP32, 3 - self.rank},
+                              {HCCL_RECV, device_memory(KIB), 1, FP32, 3 - self.rank}};
+  HcclResult code = HcclBatchSendRecv(items, 2, self.comm, self.stream);
+  OK(aclrtSynchronizeStream(self.stream));
+  return code;
+}
+
+static void expect_no_link(Rank self) { IS(swap_across_meshes(self), 5); }
+
+static void expect_link(Rank self) { OK(swap_across_meshes(self)); }
+
+SCENARIO_WITH("machine=test/sim/a2-box.json", "a message across the A2 box's meshes needs a twin, or RoCE") {
+  setenv("ASCEND_RT_VISIBLE_DEVICES", "0,1,8,9", true);
+  run_ranks(4, expect_no_link);
+  setenv("HCCL_INTRA_ROCE_ENABLE", "1", true);
+  run_ranks(4, expect_link);
+}
+
+static void expect_no_uneven_gather(Rank self) {
+  uint64_t counts[] = {1, 1}, offsets[] = {0, 1};
+  IS(HcclAllGatherV(device_memory(KIB), 1, device_memory(KIB), counts, offsets, FP32, self.comm, self.stream), 5);
+}
+
+SCENARIO_WITH("machine=a3 cann=8.1", "CANN 8.1 has no uneven shares on A3") { run_ranks(2, expect_no_uneven_gather); }
+
+SCENARIO_WITH("machine=test/sim/a2-box.json cann=8.1", "CANN 8.1 keeps uneven shares within one mesh of A2") {
+  setenv("ASCEND_RT_VISIBLE_DEVICES", "0,8", true);
+  run_ranks(2, expect_no_uneven_gather);
+}
 
 static void share_a_device(Rank self) {
   OK(aclrtSetDevice(0));
