@@ -36,6 +36,7 @@ test.each([
   ['CANN versions that differ', '', '--sim-cann 8.1', 3, 'different CANN versions'],
   ['a node that cannot set itself up', '', '--fault nonsense', 2, 'on node 1: --fault nonsense'],
   ['a usage error found on node 0', '-p 9', '-p 9', 2, '9 ranks need 9 devices'],
+  ['an output that node 0 cannot write', '--output /none/a.json', '--output /none/a.json', 2, 'on node 0: '],
   ['a crash on node 1', '-p 1', '-p 1 --fault crash:call=aclrtSetDevice', 1, 'suspect: device 0 of node 1'],
 ])('every node is told of %s, and exits alike', async (_, first, second, code, message) => {
   const { runs } = await endOf(await startByHand([`${SMALL_RUN} ${first}`, `${SMALL_RUN} ${second}`]));

@@ -32,6 +32,12 @@ const OWN_OPTIONS = new Set([
 /** Of these files only the use is compared, since each node may keep its own copy elsewhere. */
 const PATH_OPTIONS = new Set(['plugin', 'rankTable', 'baseline', 'reference']);
 
+export interface Meeting extends Launch {
+  counts: Counts;
+  /** How much longer than the timeout an absent node is waited for, and how long a held port is. */
+  waitMs: number;
+}
+
 function flagName(option: string): string {
   return `--${option.replace(/Ms$/, '').replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }
@@ -88,19 +94,21 @@ function warnIfOpen({ report }: Context, token: string, leader: Leader): void {
   report.findings.push(warningFinding('no-token', message, `Set ${TOKEN_VARIABLE} to the same secret on every node.`));
 }
 
-async function lead(context: Context, launch: Launch, counts: Counts, setUp: NodeSetUp): Promise<GatheredNode[]> {
+async function lead(context: Context, launch: Meeting, setUp: NodeSetUp): Promise<GatheredNode[]> {
   const { timeoutMs } = context.global;
-  const { master, seat } = launch;
+  const { master, seat, counts, waitMs } = launch;
   const token = master ? launch.token : randomBytes(TOKEN_BYTES).toString('hex');
-  const leader = new Leader(helloOf(context, launch), token, timeoutMs);
+  const leader = new Leader(helloOf(context, launch), token, timeoutMs, timeoutMs + waitMs);
   seeToEnding(context, leader);
   noteIfWaiting(context, launch, () => leader.awaited);
   if (master) {
-    for (const host of await listeningAddresses(master.host, seat)) await leader.reception.listen({ ...master, host });
+    for (const host of await listeningAddresses(master.host, seat)) {
+      await leader.reception.listen({ ...master, host }, waitMs);
+    }
   } else {
     const host = jobAddress(seat);
     const port = await leader.reception.listen({ host, port: 0 });
-    await shareOverMpi(launch, { master: { host, port }, token }, timeoutMs);
+    await shareOverMpi(launch, { master: { host, port }, token }, timeoutMs + waitMs);
   }
   warnIfOpen(context, token, leader);
   const { nodes, warnings } = await leader.gather(counts, setUp);
@@ -108,9 +116,9 @@ async function lead(context: Context, launch: Launch, counts: Counts, setUp: Nod
   return nodes;
 }
 
-async function follow(context: Context, launch: Launch, setUp: NodeSetUp): Promise<void> {
+async function follow(context: Context, launch: Meeting, setUp: NodeSetUp): Promise<void> {
   const { report, global } = context;
-  const { master, token, seat } = launch;
+  const { master, token, seat, waitMs } = launch;
   let follower: Follower | undefined;
   let heard: Ending | undefined;
   let signal: StopSignal | undefined;
@@ -124,26 +132,22 @@ async function follow(context: Context, launch: Launch, setUp: NodeSetUp): Promi
     context.endWithoutReport(exitCode);
   });
   if (seat.localProcess === 0) noteIfWaiting(context, launch, () => (follower ? undefined : 'node 0'));
-  const invitation = master ? { master, token } : await shareOverMpi(launch, null, global.timeoutMs);
-  follower = new Follower(await dial(invitation, global.timeoutMs, context.signal), helloOf(context, launch), setUp);
+  const invitation = master ? { master, token } : await shareOverMpi(launch, null, global.timeoutMs + waitMs);
+  const channel = await dial(invitation, global.timeoutMs, context.signal, waitMs);
+  follower = new Follower(channel, helloOf(context, launch), setUp);
   context.progress('node 0 runs the job and writes its report');
   heard = await follower.ending;
   context.endWithoutReport(heard.exitCode);
 }
 
 /** On node 0, the job's nodes. Any other process gets none, and that only once the job is over. */
-export async function joinCluster(
-  context: Context,
-  launch: Launch,
-  counts: Counts,
-  setUp: NodeSetUp,
-): Promise<GatheredNode[]> {
+export async function joinCluster(context: Context, launch: Meeting, setUp: NodeSetUp): Promise<GatheredNode[]> {
   const setUpWithoutLauncher: NodeSetUp = (index) => {
     // In a worker, the descriptor that this names is something else, and a library that uses MPI would write to it.
     delete process.env.PMI_FD;
     return setUp(index);
   };
-  if (launch.seat.process === 0) return lead(context, launch, counts, setUpWithoutLauncher);
+  if (launch.seat.process === 0) return lead(context, launch, setUpWithoutLauncher);
   await follow(context, launch, setUpWithoutLauncher);
   return [];
 }

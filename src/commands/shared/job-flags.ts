@@ -30,6 +30,8 @@ export interface JobFlags extends LaunchFlags {
   npus?: number;
   token?: Secret;
   rankTable?: string;
+  /** In ms, from a command that retries what is busy: an absent node and a held port are waited for that much longer. */
+  wait?: number;
 }
 
 /** `launcher` is the command's default for `--launcher`. */

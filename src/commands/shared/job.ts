@@ -57,7 +57,7 @@ async function gatherNodes(context: Context, flags: JobFlags, start: Start, setU
   const token = flags.token?.reveal() ?? (process.env[TOKEN_VARIABLE] || launch.token);
   const counts = { ranks: flags.ranks, ranksPerNode: flags.npus, nodes: flags.nodes ?? table?.flags.nodes };
   const { joinCluster } = await import('./cluster.ts');
-  return joinCluster(context, { ...launch, token }, counts, setUp);
+  return joinCluster(context, { ...launch, token, counts, waitMs: flags.wait ?? 0 }, setUp);
 }
 
 /** On any node but the first, this serves node 0 until the job is over, and then ends the command. */
@@ -72,7 +72,7 @@ export async function openJob(context: Context, flags: JobFlags): Promise<Job> {
     nodes = await gatherNodes(context, flags, start, async (index) => {
       if (tableError) throw tableError;
       // Only node 0 writes the report, so only there must its files be writable.
-      if (index === 0 && 'outputError' in context && context.outputError) throw context.outputError;
+      if (index === 0 && context.outputError) throw context.outputError;
       const choices = table
         ? { rankTable: table.choice }
         : { devices: chosenDevices(context.global.devices, process.env) };

@@ -19,6 +19,7 @@ const SOCKET_PROBLEMS: Record<string, string> = {
   ENETUNREACH: 'there is no route to it',
 };
 const NO_ANSWER = 'it does not answer';
+const WRONG_TOKEN = 'another job listens there';
 
 export type FollowerChannel = Channel<ToFollower, ToLeader>;
 
@@ -33,7 +34,7 @@ function wrongToken(master: Endpoint): ToolError {
   return new ToolError(errorFinding('busy', 'wrong-token', message, advice));
 }
 
-/** Resolves with what went wrong, in words, if it is worth trying again. */
+/** Resolves with what went wrong, in words. */
 async function tryOnce(invitation: Invitation, timeoutMs: number, leftMs: number): Promise<FollowerChannel | string> {
   const { master, token } = invitation;
   const socket = connect(master);
@@ -53,23 +54,33 @@ async function tryOnce(invitation: Invitation, timeoutMs: number, leftMs: number
   const outcome = await within(leftMs, Promise.race([proven, channel.lost.then(({ cause }) => cause)]));
   if (outcome === 'proven') return channel;
   channel.close();
-  if (outcome === 'wrong-seal') throw wrongToken(master);
+  if (outcome === 'wrong-seal') return WRONG_TOKEN;
   return outcome === 'not-ours' ? 'another program listens there' : problem;
 }
 
-/** Connects to a leader that proves the token. It may not have started yet, so this tries until the timeout. */
-export async function dial(invitation: Invitation, timeoutMs: number, signal: AbortSignal): Promise<FollowerChannel> {
-  const endMs = performance.now() + timeoutMs;
+/**
+ * Connects to a leader that proves the token. It may not have started yet, so this tries until the timeout.
+ * `waitMs` adds to that, and is how long another job that has the port is given to leave it.
+ */
+export async function dial(
+  invitation: Invitation,
+  timeoutMs: number,
+  signal: AbortSignal,
+  waitMs: number = 0,
+): Promise<FollowerChannel> {
+  const waitEndMs = performance.now() + waitMs;
+  const endMs = waitEndMs + timeoutMs;
   let problem = NO_ANSWER;
   for (let pauseMs = FIRST_RETRY_MS; performance.now() < endMs; pauseMs = Math.min(LONGEST_RETRY_MS, pauseMs * 2)) {
     const outcome = await tryOnce(invitation, timeoutMs, endMs - performance.now());
     if (outcome instanceof Channel) return outcome;
+    if (outcome === WRONG_TOKEN && performance.now() >= waitEndMs) throw wrongToken(invitation.master);
     // The last try may be cut short by the timeout, and then says less than the one before it.
     if (outcome !== NO_ANSWER) problem = outcome;
     await sleep(Math.max(0, Math.min(pauseMs, endMs - performance.now())), undefined, { signal });
   }
   const where = formatEndpoint(invitation.master);
-  const message = `node 0 was not found at ${where} within ${formatDuration(timeoutMs)}: ${problem}`;
+  const message = `node 0 was not found at ${where} within ${formatDuration(timeoutMs + waitMs)}: ${problem}`;
   const advice = 'Check that it was started and that no firewall is in the way; --master chooses another address.';
   throw new ToolError(errorFinding('busy', 'node-absent', message, advice, [{ node: 0 }]));
 }

@@ -52,7 +52,9 @@ export class Leader {
   constructor(
     private readonly hello: Hello,
     token: string,
-    private readonly timeoutMs: number,
+    timeoutMs: number,
+    /** How long the others have to arrive. */
+    private readonly arrivalMs: number = timeoutMs,
   ) {
     let expected = hello.seat.processes;
     this.reception = new Reception(token, timeoutMs, expected);
@@ -80,7 +82,7 @@ export class Leader {
 
   /** Waits for every process, checks that they agree, and sets up each node. The reception must be listening. */
   async gather(counts: Counts, setUp: NodeSetUp): Promise<{ nodes: GatheredNode[]; warnings: Finding[] }> {
-    await within(this.timeoutMs, this.allArrived);
+    await within(this.arrivalMs, this.allArrived);
     this.reception.close();
     this.peers.sort((a, b) => a.hello.seat.process - b.hello.seat.process);
     const hellos = [this.hello, ...this.peers.map(({ hello }) => hello)];
@@ -124,7 +126,7 @@ export class Leader {
     if (!absent) return [];
     const { endpoints, refusals } = this.reception;
     const refused = refusals > 0 ? `; ${plural(refusals, 'connection')} came with another token` : '';
-    const message = `${absent.who} did not join within ${formatDuration(this.timeoutMs)}${refused}`;
+    const message = `${absent.who} did not join within ${formatDuration(this.arrivalMs)}${refused}`;
     const advice =
       `Check that every node was started, with the same token, and can reach node 0 at ` +
       `${endpoints.map(formatEndpoint).join(' or ')}. To run on this node alone, add --launcher none.`;

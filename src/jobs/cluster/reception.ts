@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { environmentError, messageOf, ToolError } from '../../report/errors.ts';
 import { errorFinding } from '../../report/findings.ts';
 import { Channel } from './channel.ts';
@@ -10,10 +11,16 @@ import { type LeaderChannel, Peer } from './peer.ts';
 /** Connections that have not said hello, beyond one for each process. Past this the oldest is dropped. */
 const MAX_STRANGERS = 64;
 
+const PORT_RETRY_MS = 250;
+
+function isPortHeld(error: unknown): boolean {
+  return (error as NodeJS.ErrnoException).code === 'EADDRINUSE';
+}
+
 function cannotListen(endpoint: Endpoint, error: unknown): ToolError {
   const where = formatEndpoint(endpoint);
   const advice = 'Give every node the same --master HOST:PORT, with an address of node 0 and a free port.';
-  if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') {
+  if (!isPortHeld(error)) {
     return environmentError('cannot-listen', `node 0 cannot listen on ${where}: ${messageOf(error)}`, advice);
   }
   return new ToolError(errorFinding('busy', 'port-held', `${where} is held by another process`, advice));
@@ -34,15 +41,17 @@ export class Reception {
     private readonly processes: number,
   ) {}
 
-  /** Port 0 takes any free one. Returns the port in use. */
-  async listen(endpoint: Endpoint): Promise<number> {
+  /** Returns the port in use: 0 takes any free one. One that is held is tried again for `retryMs`. */
+  async listen(endpoint: Endpoint, retryMs: number = 0): Promise<number> {
     const server = createServer((socket) => this.admit(socket));
-    this.servers.push(server);
     try {
       await once(server.listen({ ...endpoint, backlog: this.processes + MAX_STRANGERS }), 'listening');
     } catch (error) {
-      throw cannotListen(endpoint, error);
+      if (!isPortHeld(error) || retryMs <= 0) throw cannotListen(endpoint, error);
+      await sleep(PORT_RETRY_MS);
+      return this.listen(endpoint, retryMs - PORT_RETRY_MS);
     }
+    this.servers.push(server);
     // A connection that could not be accepted is made again by its process.
     server.on('error', () => {});
     const { port } = server.address() as AddressInfo;
