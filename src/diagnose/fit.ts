@@ -5,7 +5,7 @@ import type { Figure, Machine } from '../model/machine.ts';
 import { predictedUs } from '../model/predict.ts';
 import { groupBy, itemAt } from '../report/collections.ts';
 import { type Finding, infoFinding, warningFinding } from '../report/findings.ts';
-import type { PredictionRows } from '../report/rows/prediction.ts';
+import type { ModelErrorRow, PredictionRows } from '../report/rows/prediction.ts';
 import { median } from '../report/statistics.ts';
 import { describeKey, seriesKey } from '../report/timed-rows.ts';
 import { plural } from '../report/units.ts';
@@ -19,6 +19,7 @@ const SIGNIFICANT_DIGITS = 4;
 const MAX_FILES_NAMED = 3;
 /** A sweep that reaches less of its own fitted figures than this would leave too little room for a rerun's noise. */
 const WELL_FITTED_PERCENT = 90;
+const POOR_FIT_PERCENT = 10;
 
 export interface Fit {
   machine: Machine;
@@ -69,12 +70,21 @@ function floorFor(machine: Machine, observations: readonly Observation[]): { per
   const message =
     `${describeKey(key)} reaches only ${Math.floor(reachedPercent)}% of the fitted speed, ` +
     `so as a --reference this description calls a run slow only below ${percent}%`;
-  return { percent, findings: [warningFinding('poor-fit', message, 'Fit that sweep by itself, or use compare.')] };
+  return { percent, findings: [warningFinding('floor-lowered', message, 'Fit that sweep by itself, or use compare.')] };
+}
+
+function poorFitFindings(errors: readonly ModelErrorRow[]): Finding[] {
+  return errors.flatMap(({ subject, medianHeldOutPercent }) => {
+    if (medianHeldOutPercent === null || medianHeldOutPercent <= POOR_FIT_PERCENT) return [];
+    const message = `the model misses ${describeKey(subject)} by ${medianHeldOutPercent.toFixed(0)}% at the median`;
+    const advice = 'HCCL may change algorithm within the sweep, or the runs may differ. Fit the sizes that matter.';
+    return [warningFinding('poor-fit', message, advice)];
+  });
 }
 
 function inheritedFindings(base: Machine, fitted: ReadonlyMap<string, Figure>): Finding[] {
   const kept = [...figuresOf(base).keys()].filter((path) => !fitted.has(path));
-  const message = `${plural(kept.length, 'figure')} that these runs do not show stay as in ${base.name}: ${kept.join(', ')}`;
+  const message = `what these runs do not show stays as in ${base.name}: ${kept.join(', ')}`;
   const advice = '--reference holds a run to these too. Add reports of all that it should judge.';
   return kept.length > 0 ? [infoFinding('figures-kept', message, advice)] : [];
 }
@@ -94,9 +104,10 @@ export function fitReports(reports: readonly NamedReport[], base: Machine, name:
     simulated: simulated || base.simulated || undefined,
     minReachedPercent: floor.percent,
   };
+  const errors = modelErrorRows(base, machine, observations);
   return {
     machine,
-    rows: [...figureRows(machine, [...figures.keys()], base), ...modelErrorRows(base, machine, observations)],
-    findings: [...findings, ...floor.findings, ...inheritedFindings(base, figures)],
+    rows: [...figureRows(machine, [...figures.keys()], base), ...errors],
+    findings: [...findings, ...poorFitFindings(errors), ...floor.findings, ...inheritedFindings(base, figures)],
   };
 }

@@ -57,20 +57,22 @@ function noiseOf(machine: Machine, points: readonly Point[]): number {
   return MAD_TO_SIGMA * median(errors);
 }
 
+/** Over sizes too small for a rate to show, it would run off towards infinity, so it is left as it was. */
+function bestFit(base: Machine, points: readonly Point[]): Learnt {
+  const everything = [...figuresOf(base).keys()];
+  const free = adjust(base, everything, points);
+  const shown = everything.filter((path) => !isRate(path) || shareOf(free, path, points) >= SAME_TIME);
+  return { machine: adjust(base, shown, points), paths: shown };
+}
+
 /** Fits every figure, then puts back those that the points do as well without, the least telling first. */
 export function learn(base: Machine, allPoints: readonly Point[]): Learnt {
   const points = condensed(allPoints);
-  const everything = [...figuresOf(base).keys()];
-  const best = adjust(base, everything, points);
+  const { machine: best, paths: shown } = bestFit(base, points);
   const tolerance = Math.max(SAME_TIME, 2 * noiseOf(best, points));
-  const values = figuresOf(best);
-  const candidates = [...figuresOf(base)]
-    .map(([path, { value }]) => ({
-      path,
-      share: shareOf(best, path, points),
-      moved: values.get(path)?.value !== value,
-    }))
-    .filter(({ share, moved }) => share > 0 || moved)
+  const candidates = shown
+    .map((path) => ({ path, share: shareOf(best, path, points) }))
+    .filter(({ path, share }) => share > 0 || shareOf(base, path, points) > 0)
     .sort((a, b) => Number(SECONDARY.includes(b.path)) - Number(SECONDARY.includes(a.path)) || a.share - b.share);
   let paths = candidates.map(({ path }) => path);
   for (const { path, share } of candidates) {
