@@ -1,4 +1,5 @@
 import type { CollectiveName } from '../catalog/collectives.ts';
+import { MIB } from '../report/units.ts';
 import type { Machine } from './machine.ts';
 
 /**
@@ -15,6 +16,8 @@ export interface StageCost {
   linkPasses: number;
   reducePasses: number;
   otherStageShare: number;
+  /** It overlaps the other stage, so it needs several ranks on a node, and at least this many bytes for each rank. */
+  pipelinedFromBytes?: number;
 }
 
 type Pattern = 'allreduce' | 'gather' | 'reducescatter' | 'broadcast' | 'reduce' | 'alltoall' | 'message';
@@ -83,10 +86,23 @@ export function costsWithinNode(machine: Machine, collective: CollectiveName, de
   return [costOf(pattern, isMesh ? mesh(devices) : ring(devices), devices, machine.stepUs.value, share)];
 }
 
+/** HCCL starts sooner where the NIC has RDMA Lite, and from here on every A2. */
+const PIPELINE_FROM_BYTES = 2 * MIB;
+const PIPELINED: CollectiveName[] = ['allreduce', 'allgather', 'allgatherv', 'reducescatter'];
+
+/** A ring across nodes that runs while the mesh does, so its bytes cost only what the network lags behind a link. */
+function pipeline(machine: Machine, pattern: Pattern, nodes: number): StageCost {
+  const lag = Math.max(0, 1 - machine.networkGBps.value / machine.links.group.collectiveGBps.value);
+  const sweep = { ...ring(nodes), algorithm: 'pipeline', linkPasses: othersShare(nodes) * lag };
+  return { ...costOf(pattern, sweep, nodes, machine.networkStepUs.value, 1), pipelinedFromBytes: PIPELINE_FROM_BYTES };
+}
+
 /** The stage among `nodes` nodes. Of an all-to-all, only one node's share stays within the node. */
 export function costsAcrossNodes(machine: Machine, collective: CollectiveName, nodes: number): StageCost[] {
   if (nodes < 2) return [];
   const pattern = PATTERNS[collective];
   const sweep = pattern === 'alltoall' ? ring(nodes) : sweepAcross(machine, nodes);
-  return [costOf(pattern, sweep, nodes, machine.networkStepUs.value, pattern === 'alltoall' ? 1 / nodes : 1)];
+  const serial = costOf(pattern, sweep, nodes, machine.networkStepUs.value, pattern === 'alltoall' ? 1 / nodes : 1);
+  const mayOverlap = machine.family === 'a2' && machine.nodeAlgorithm === 'mesh' && PIPELINED.includes(collective);
+  return mayOverlap ? [serial, pipeline(machine, pattern, nodes)] : [serial];
 }

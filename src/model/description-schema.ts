@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import type { ErrorObject, SchemaObject } from 'ajv';
+import type { ErrorObject, SchemaObject, ValidateFunction } from 'ajv';
 import { GIB } from '../report/units.ts';
 import { BASES, FAMILIES, LINK_KINDS } from './machine.ts';
 
@@ -84,13 +84,19 @@ function describe({ instancePath, keyword, message, params, parentSchema, proper
   return `${pathTo(params.additionalProperty)} is not a field; ${hint}`;
 }
 
-/** The first way in which a value is not a whole description, with the field's path. */
-export function descriptionProblem(value: unknown): string | undefined {
+let compiled: ValidateFunction | undefined;
+
+function compile(): ValidateFunction {
   // Loaded here, so that a built-in machine does not pay for it.
   const { Ajv }: typeof import('ajv') = createRequire(import.meta.url)('ajv');
   const options = { strict: false, strictNumbers: true, validateSchema: false, meta: false };
-  const validate = new Ajv({ ...options, verbose: true, allErrors: true }).compile(MACHINE);
-  const errors = validate(value) ? [] : (validate.errors ?? []);
+  return new Ajv({ ...options, verbose: true, allErrors: true, code: { optimize: false } }).compile(MACHINE);
+}
+
+/** The first way in which a value is not a whole description, with the field's path. */
+export function descriptionProblem(value: unknown): string | undefined {
+  compiled ??= compile();
+  const errors = compiled(value) ? [] : (compiled.errors ?? []);
   // A misspelt field is also a missing one, and the spelling is what to put right.
   const error = errors.find(({ keyword }) => keyword === 'additionalProperties') ?? errors[0];
   return error && describe(error);

@@ -84,7 +84,9 @@ function cheapestStage(machine: Machine, costs: StageCost[], bytes: number, chan
 
 function stagesOf(machine: Machine, { collective, bytes, nodes, ranksPerNode, links }: CollectiveCall): Stage[] {
   const within = costsWithinNode(machine, collective, ranksPerNode);
-  const across = costsAcrossNodes(machine, collective, nodes);
+  const across = costsAcrossNodes(machine, collective, nodes).filter(
+    ({ pipelinedFromBytes }) => !pipelinedFromBytes || (ranksPerNode > 1 && bytes / (nodes * ranksPerNode) >= pipelinedFromBytes),
+  );
   // A message takes one way or the other, and they all travel at once, so the slowest one is the call's time.
   const isMessage = collective === 'sendrecv';
   const bytesBeside = (other: StageCost[]): number => (isMessage ? bytes : bytes * (other[0]?.otherStageShare ?? 1));
@@ -102,7 +104,9 @@ export function predictCollective(machine: Machine, call: CollectiveCall): Colle
   const mode = fallsBack ? defaultMode(machine) : call.mode;
   const launchUs = machine.launchUs[mode]?.value ?? 0;
   const stages = stagesOf(machine, call);
-  const longest = least(stages, (stage) => -stage.transferUs);
+  // A pipeline has bytes left to pay for only when the network cannot keep up with the links.
+  const lagging = stages.find((stage) => stage.algorithm === 'pipeline' && stage.transferUs > 0);
+  const longest = lagging ?? least(stages, (stage) => -stage.transferUs);
   return {
     timeUs: stages.reduce((total, stage) => total + stage.timeUs, launchUs),
     latencyUs: stages.reduce((total, stage) => total + stage.latencyUs, launchUs),

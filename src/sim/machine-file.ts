@@ -1,5 +1,6 @@
 import { COLLECTIVE_NAMES } from '../catalog/collectives.ts';
 import { costsAcrossNodes, costsWithinNode, type StageCost } from '../model/collective-cost.ts';
+import { fallbackBytes } from '../model/expansion-modes.ts';
 import { LINK_KINDS, linkBetween, type Machine } from '../model/machine.ts';
 import type { NodeLayout } from './node-layout.ts';
 
@@ -19,13 +20,24 @@ function* linkLines(machine: Machine): Generator<Line> {
 }
 
 function* stageLines(machine: Machine): Generator<Line> {
-  const figures = (cost: StageCost): Line => [cost.latencyUs, cost.linkPasses, cost.reducePasses, cost.otherStageShare];
+  const figures = (cost: StageCost): Line => [cost.latencyUs, cost.linkPasses, cost.reducePasses, cost.otherStageShare, cost.pipelinedFromBytes ?? 0];
   for (const name of COLLECTIVE_NAMES) {
     for (let devices = 1; devices <= machine.devices; devices++) {
       for (const cost of costsWithinNode(machine, name, devices)) yield ['stage', name, 0, devices, ...figures(cost)];
     }
     for (let nodes = 1; nodes <= MAX_NODES; nodes++) {
       for (const cost of costsAcrossNodes(machine, name, nodes)) yield ['stage', name, 1, nodes, ...figures(cost)];
+    }
+  }
+}
+
+function* fallbackLines(machine: Machine): Generator<Line> {
+  for (const mode of Object.keys(machine.launchUs)) {
+    for (const name of COLLECTIVE_NAMES) {
+      for (const nodes of [1, 2]) {
+        const bytes = fallbackBytes(machine, mode, name, nodes);
+        if (Number.isFinite(bytes)) yield ['fallback', mode, name, Number(nodes > 1), bytes];
+      }
     }
   }
 }
@@ -43,6 +55,7 @@ export function machineFile({ machine, cann, node, versions, pciDeviceId, slots 
     ...slots.map((slot) => ['device', slot.physicalId, slot.card, slot.pciBus, slot.cpus, slot.address]),
     ...linkLines(machine),
     ...stageLines(machine),
+    ...fallbackLines(machine),
   ];
   return lines.map((line) => `${line.join(' ')}\n`).join('');
 }

@@ -80,7 +80,8 @@ test('a run that matches the built-in figures makes them measured', () => {
 test('figures that a run shows only as a sum are not called measured', () => {
   const truth = perturbed('a2', { networkGBps: 0.5 });
   const { machine } = fitTo(reportOn(truth, sweepOf(truth, { ranks: 32, nodes: 4 }, undefined, SIZES.slice(0, 12))));
-  expect(machine.networkGBps).toMatchObject({ basis: 'assumed', source: expect.stringContaining('only together') });
+  expect(machine.networkGBps.basis).not.toBe('measured');
+  expect(machine.links.group.collectiveGBps).toMatchObject({ basis: 'assumed', source: expect.stringContaining('only together') });
 });
 
 test('sizes too small to show a rate leave it alone', () => {

@@ -1,12 +1,12 @@
-import { itemAt } from '../../report/collections.ts';
+import { itemAt, sum } from '../../report/collections.ts';
 import { LATENCY_RANGE_US, RATE_RANGE_GBPS } from '../description-schema.ts';
 import { figuresOf, isRate, withFigures } from '../figures.ts';
 import type { Machine } from '../machine.ts';
 import { type Call, predictedUs } from '../predict.ts';
 import { type Equation, solveWithinBounds } from './least-squares.ts';
 
-const MAX_ROUNDS = 30;
-const SETTLED = 1e-4;
+const MAX_ROUNDS = 12;
+const SETTLED = 1e-3;
 const SLOPE_STEP = 1e-6;
 /** A point further off than this counts for less, so that a spike or an odd size does not drag the rest. */
 const OUTLIER_ERROR = 0.05;
@@ -24,7 +24,6 @@ export interface Point {
  * linear in these wherever the choice of algorithm and slowest link stays the same.
  */
 interface Dial {
-  path: string;
   valueAt(cost: number): number;
   min: number;
   max: number;
@@ -34,14 +33,13 @@ function dialFor(path: string, value: number): Dial {
   if (isRate(path)) {
     const [slowest, fastest] = RATE_RANGE_GBPS;
     return {
-      path,
       valueAt: (cost) => value / cost,
       min: Math.max(1 / MAX_GAIN, value / fastest),
       max: value / slowest,
     };
   }
   const unitUs = value || 1;
-  return { path, valueAt: (cost) => unitUs * cost, min: 0, max: LATENCY_RANGE_US[1] / unitUs };
+  return { valueAt: (cost) => unitUs * cost, min: 0, max: LATENCY_RANGE_US[1] / unitUs };
 }
 
 export function timesOf(machine: Machine, points: readonly Point[]): number[] {
@@ -61,18 +59,33 @@ function linearised(points: readonly Point[], costs: number[], machineAt: (costs
   });
 }
 
+/** Huber's loss, which the weights of the equations stand for. */
+function lossOf(machine: Machine, points: readonly Point[]): number {
+  const errors = timesOf(machine, points).map((timeUs, index) => Math.abs(timeUs / itemAt(points, index).timeUs - 1));
+  return sum(errors.map((error) => (error < OUTLIER_ERROR ? error ** 2 : OUTLIER_ERROR * (2 * error - OUTLIER_ERROR))));
+}
+
 /** Moves the figures at `paths` until the relative errors in time are least. It knows nothing of the formulas. */
 export function adjust(base: Machine, paths: readonly string[], points: readonly Point[]): Machine {
-  const figures = [...figuresOf(base)].filter(([path]) => paths.includes(path));
-  const dials = figures.map(([path, { value }]) => dialFor(path, value));
-  const machineAt = (costs: number[]): Machine =>
-    withFigures(base, new Map(dials.map(({ path, valueAt }, at) => [path, { value: valueAt(itemAt(costs, at)) }])));
+  const machine = withFigures(base, new Map());
+  const dials = [...figuresOf(machine)]
+    .filter(([path]) => paths.includes(path))
+    .map(([path, figure]) => ({ figure, ...dialFor(path, figure.value) }));
+  // One copy serves every trial, since copying costs more than predicting.
+  const machineAt = (costs: number[]): Machine => {
+    for (const [index, { figure, valueAt }] of dials.entries()) figure.value = valueAt(itemAt(costs, index));
+    return machine;
+  };
   let costs = dials.map(() => 1);
+  let best = { costs, loss: lossOf(machineAt(costs), points) };
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const before = costs;
     const unknowns = dials.map(({ min, max }, index) => ({ start: itemAt(before, index), min, max, pull: PULL }));
     costs = solveWithinBounds(linearised(points, before, machineAt), unknowns);
+    // Where a step changes the algorithm it can overshoot, so the last round need not be the best.
+    const loss = lossOf(machineAt(costs), points);
+    if (loss < best.loss) best = { costs, loss };
     if (costs.every((cost, index) => Math.abs(cost - itemAt(before, index)) <= SETTLED * cost)) break;
   }
-  return machineAt(costs);
+  return machineAt(best.costs);
 }

@@ -61,7 +61,11 @@ function noiseOf(machine: Machine, points: readonly Point[]): number {
 function bestFit(base: Machine, points: readonly Point[]): Learnt {
   const everything = [...figuresOf(base).keys()];
   const free = adjust(base, everything, points);
-  const shown = everything.filter((path) => !isRate(path) || shareOf(free, path, points) >= SAME_TIME);
+  const shown = everything.filter((path) => {
+    const share = shareOf(free, path, points);
+    // A link with no share may have got so by being fitted past a slower one.
+    return !isRate(path) || share === 0 || share >= SAME_TIME;
+  });
   return { machine: adjust(base, shown, points), paths: shown };
 }
 
@@ -86,7 +90,8 @@ export function learn(base: Machine, allPoints: readonly Point[]): Learnt {
 /** Whether the points fix this figure by itself. If the others can make up for a change in it, they fix only a sum. */
 export function isPinnedDown({ machine, paths }: Learnt, path: string, allPoints: readonly Point[]): boolean {
   const points = condensed(allPoints);
-  const others = paths.filter((other) => other !== path);
+  // Even when the fit did without the network's figures, they could as well have explained a run across nodes.
+  const others = [...paths, 'networkGBps', 'networkStepUs'].filter((other) => other !== path);
   return [NUDGE, 1 / NUDGE].every(
     (factor) => largestDifference(machine, adjust(slowed(machine, path, factor), others, points), points) > SAME_TIME,
   );
