@@ -85,7 +85,8 @@ function cheapestStage(machine: Machine, costs: StageCost[], bytes: number, chan
 function stagesOf(machine: Machine, { collective, bytes, nodes, ranksPerNode, links }: CollectiveCall): Stage[] {
   const within = costsWithinNode(machine, collective, ranksPerNode);
   const across = costsAcrossNodes(machine, collective, nodes).filter(
-    ({ pipelinedFromBytes }) => !pipelinedFromBytes || (ranksPerNode > 1 && bytes / (nodes * ranksPerNode) >= pipelinedFromBytes),
+    ({ pipelinedFromBytes }) =>
+      !pipelinedFromBytes || (ranksPerNode > 1 && bytes / (nodes * ranksPerNode) >= pipelinedFromBytes),
   );
   // A message takes one way or the other, and they all travel at once, so the slowest one is the call's time.
   const isMessage = collective === 'sendrecv';

@@ -20,7 +20,13 @@ function* linkLines(machine: Machine): Generator<Line> {
 }
 
 function* stageLines(machine: Machine): Generator<Line> {
-  const figures = (cost: StageCost): Line => [cost.latencyUs, cost.linkPasses, cost.reducePasses, cost.otherStageShare, cost.pipelinedFromBytes ?? 0];
+  const figures = (cost: StageCost): Line => [
+    cost.latencyUs,
+    cost.linkPasses,
+    cost.reducePasses,
+    cost.otherStageShare,
+    cost.pipelinedFromBytes ?? 0,
+  ];
   for (const name of COLLECTIVE_NAMES) {
     for (let devices = 1; devices <= machine.devices; devices++) {
       for (const cost of costsWithinNode(machine, name, devices)) yield ['stage', name, 0, devices, ...figures(cost)];

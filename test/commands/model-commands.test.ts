@@ -24,7 +24,9 @@ test('from one jittered sweep of a perturbed machine, fit gives its times within
   const rows = rowsOfKind(report, 'prediction');
   expect(rows).toHaveLength(21);
   for (const { bytes, timeUs } of rows) {
-    expect(errorOf(timeUs.median, predicted(loadMachine(truthPath), 'allreduce', bytes).timeUs.median)).toBeLessThan(0.05);
+    expect(errorOf(timeUs.median, predicted(loadMachine(truthPath), 'allreduce', bytes).timeUs.median)).toBeLessThan(
+      0.05,
+    );
   }
 
   const again = `${bench} --machine ${mine} --reference ${mine}`;

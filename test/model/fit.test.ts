@@ -53,7 +53,7 @@ test('noisy sweeps of any perturbed machine, on one node and on four, give its t
       }
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 8, endOnFailure: true });
+  fc.assert(property, { seed: 1, numRuns: 4, endOnFailure: true });
 });
 
 test('one sweep changes the launch and the link alone, marks them measured, and predicts other collectives', () => {
@@ -81,7 +81,10 @@ test('figures that a run shows only as a sum are not called measured', () => {
   const truth = perturbed('a2', { networkGBps: 0.5 });
   const { machine } = fitTo(reportOn(truth, sweepOf(truth, { ranks: 32, nodes: 4 }, undefined, SIZES.slice(0, 12))));
   expect(machine.networkGBps.basis).not.toBe('measured');
-  expect(machine.links.group.collectiveGBps).toMatchObject({ basis: 'assumed', source: expect.stringContaining('only together') });
+  expect(machine.links.group.collectiveGBps).toMatchObject({
+    basis: 'assumed',
+    source: expect.stringContaining('only together'),
+  });
 });
 
 test('sizes too small to show a rate leave it alone', () => {

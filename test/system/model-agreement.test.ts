@@ -17,16 +17,21 @@ test.each([
   ['a2', '1,4,6', 'AIV'],
   ['a3', '2,3', 'AIV'],
   ['a3', '0,1,2', ''],
-  ['910a', '3,4', ''],
+  ['910a', '0,4', ''],
   ['310p', '1,2', 'AI_CPU'],
   ['950', '0,7', 'CCU_MS'],
-])('every collective on a healthy %s, devices %s, mode "%s", takes the expected time', async (machine, devices, mode) => {
-  const line = `bench all --sim --machine ${machine} --reference ${machine} --devices ${devices} ${SWEEP}`;
-  expectAsExpected((await runJson(line, { env: { HCCL_OP_EXPANSION_MODE: mode } })).report, 'collective');
-});
+])(
+  'every collective on a healthy %s, devices %s, mode "%s", takes the expected time',
+  async (machine, devices, mode) => {
+    const line = `bench all --sim --machine ${machine} --reference ${machine} --devices ${devices} ${SWEEP}`;
+    expectAsExpected((await runJson(line, { env: { HCCL_OP_EXPANSION_MODE: mode } })).report, 'collective');
+  },
+);
 
 test.each(['a3', '310p'])('copies on a healthy %s take the expected time', async (machine) => {
-  const { report } = await runJson(`bench copy --sim --machine ${machine} --reference ${machine} --devices 0-2 ${SWEEP}`);
+  const { report } = await runJson(
+    `bench copy --sim --machine ${machine} --reference ${machine} --devices 0-2 ${SWEEP}`,
+  );
   expectAsExpected(report, 'copy');
 });
 

@@ -12,7 +12,14 @@ test.each([
   ['reducescatter-910b3-720896.txt', 'reducescatter', 'AIV', 0.16],
   ['alltoall-8rank-linear-steps.txt', 'alltoall', 'HOST', 0.21],
 ])('the built-in A2 stays as close to %s as the manual says', async (file, collective, mode, worstError) => {
-  const { report } = await runJson(['import', samplePath('hccl-test', file), '--collective', collective, '--ranks', '8']);
+  const { report } = await runJson([
+    'import',
+    samplePath('hccl-test', file),
+    '--collective',
+    collective,
+    '--ranks',
+    '8',
+  ]);
   const errors = rowsOfKind(report, 'collective').map(({ bytes, timeUs }) =>
     errorOf(predicted(loadMachine('a2'), collective, bytes, { mode }).timeUs.median, timeUs.median),
   );

@@ -40,9 +40,13 @@ function largestDifference(a: Machine, b: Machine, points: readonly Point[]): nu
   return differences.reduce((most, difference) => Math.max(most, difference), 0);
 }
 
+function valueIn(machine: Machine, path: string): number {
+  return figuresOf(machine).get(path)?.value ?? 0;
+}
+
 /** `machine` with one figure at `factor` times its cost. */
 function slowed(machine: Machine, path: string, factor: number): Machine {
-  const value = figuresOf(machine).get(path)?.value ?? 0;
+  const value = valueIn(machine, path);
   return withFigures(machine, new Map([[path, { value: isRate(path) ? value / factor : value * factor }]]));
 }
 
@@ -76,7 +80,7 @@ export function learn(base: Machine, allPoints: readonly Point[]): Learnt {
   const tolerance = Math.max(SAME_TIME, 2 * noiseOf(best, points));
   const candidates = shown
     .map((path) => ({ path, share: shareOf(best, path, points) }))
-    .filter(({ path, share }) => share > 0 || shareOf(base, path, points) > 0)
+    .filter(({ path, share }) => share > 0 || valueIn(best, path) !== valueIn(base, path))
     .sort((a, b) => Number(SECONDARY.includes(b.path)) - Number(SECONDARY.includes(a.path)) || a.share - b.share);
   let paths = candidates.map(({ path }) => path);
   for (const { path, share } of candidates) {

@@ -34,7 +34,12 @@ function solveLinear(system: number[][]): number[] {
 }
 
 /** The best values for the unknowns at `free`, with the others held at `values`. */
-function solveFor(free: number[], values: number[], equations: readonly Equation[], unknowns: readonly Unknown[]): number[] {
+function solveFor(
+  free: number[],
+  values: number[],
+  equations: readonly Equation[],
+  unknowns: readonly Unknown[],
+): number[] {
   const held = values.map((value, index) => (free.includes(index) ? 0 : value));
   const targets = equations.map(({ slopes, target }) => target - dot(slopes, held));
   const columns = free.map((index) => equations.map(({ slopes }) => itemAt(slopes, index)));
