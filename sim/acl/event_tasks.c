@@ -76,6 +76,12 @@ static int take_slot_for_record(Device *device) {
   return sim_event_take_slot(device);
 }
 
+static void open_gates(const Event *event) {
+  FOR_EACH_HANDLE(Stream, stream, HANDLE_STREAM) {
+    if (stream->unrecorded_event == event) stream->unrecorded_event = NULL;
+  }
+}
+
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
   ENTER();
   WITH_EVENT(found, event);
@@ -88,6 +94,7 @@ aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
   if (slot_for_event || slot_for_record) TRY(take_slot_for_record(found->device));
   found->holds_slot |= slot_for_event;
   found->records++;
+  if (sim_event_is_bit(found)) open_gates(found);
   queue_task(&record_type, found, queue)->holds_slot = slot_for_record;
   remember_tail(&found->last_record, queue);
   return ACL_SUCCESS;
@@ -115,6 +122,7 @@ aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
   if (sim_fault_strikes(FAULT_EARLY_EVENT, found->device->physical)) return ACL_SUCCESS;
   if (sim_event_is_bit(found)) {
     queue_task(&wait_for_bit_type, found, queue);
+    if (found->records <= found->resets) queue->unrecorded_event = found;
   } else if (found->last_record != NULL) {
     queue_task(&wait_type, found, queue)->task.after = sim_mark_keep(found->last_record);
   } else {

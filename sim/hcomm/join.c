@@ -63,6 +63,7 @@ static int take_seat(Communicator *communicator) {
   member->node = sim_machine.node;
   member->physical = communicator->device->physical;
   member->cann_major = sim_machine.cann_major;
+  FOR_EACH_HANDLE(Context, context, HANDLE_CONTEXT) member->open_devices |= UINT64_C(1) << context->device->physical;
   return HCCL_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 /* What each SoC's HCCL accepts. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "hcomm/communicator.h"
 
@@ -90,10 +91,22 @@ int sim_check_operation(const Communicator *communicator, Signature call) {
   return check_type(call);
 }
 
+static int check_sole_use(const Communicator *communicator, const Member *member) {
+  if (sim_machine.family != SOC_910A && sim_machine.family != SOC_310P) return HCCL_SUCCESS;
+  for (uint32_t rank = 0; rank < communicator->ranks; rank++) {
+    const Member *other = &communicator->shared->members[rank];
+    REQUIRE(other->node != member->node || other->pid == member->pid || !(other->open_devices >> member->physical & 1),
+            HCCL_E_NOT_SUPPORT, "HCCL on %s takes one process for each device, and rank %u has physical device %d open",
+            sim_machine.soc, rank, member->physical);
+  }
+  return HCCL_SUCCESS;
+}
+
 int sim_check_membership(const Communicator *communicator) {
   const Member *members = communicator->shared->members;
   for (uint32_t rank = 0; rank < communicator->ranks; rank++) {
     REQUIRE(members[rank].cann_major == sim_machine.cann_major, HCCL_E_PARA, "rank %u runs another CANN version", rank);
+    TRY(check_sole_use(communicator, &members[rank]));
     for (uint32_t other = 0; other < rank; other++) {
       REQUIRE(members[rank].node != members[other].node || members[rank].physical != members[other].physical,
               HCCL_E_PARA, "ranks %u and %u are both on physical device %d of node %d", other, rank,
@@ -122,10 +135,17 @@ int sim_hccl_span(const Communicator *communicator, const void *buffer, uint64_t
   return HCCL_SUCCESS;
 }
 
+static bool may_be_held(const Settings *settings) {
+  const char *mode = settings->launch->mode;
+  return (strcmp(mode, "AIV") == 0 || strncmp(mode, "CCU_", 4) == 0) && settings->buffer_bytes > 2 * 100 * MIB;
+}
+
 int sim_hccl_stream(const Communicator *communicator, aclrtStream stream, Stream **found) {
   *found = NULL;
   REQUIRE_HCCL_POINTER(stream);
   if (sim_find_stream(stream, found) != ACL_SUCCESS) return HCCL_E_RUNTIME;
   REQUIRE((*found)->context == communicator->context, HCCL_E_PARA, "the communicator was made in another context");
+  REQUIRE((*found)->unrecorded_event == NULL || may_be_held(&communicator->settings), HCCL_E_NOT_SUPPORT,
+          "a call on a held stream needs the AIV or a CCU expansion mode, and HCCL_BUFFSIZE above 100");
   return sim_stream_admit(*found) == ACL_SUCCESS ? HCCL_SUCCESS : HCCL_E_RUNTIME;
 }

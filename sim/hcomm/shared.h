@@ -77,6 +77,7 @@ typedef struct {
 typedef struct {
   _Atomic pid_t pid;
   int arena_fd, node, physical, cann_major;
+  uint64_t open_devices; /* a bit for each physical id that its process has open */
   _Atomic uint32_t bell;
   Greeting greetings[2];
   Post posts[2];

@@ -50,6 +50,7 @@ struct Stream {
   double awaited_due_ms, all_due_ms;
   Stream *next_busy;
   bool is_listed_busy, is_held;
+  const void *unrecorded_event; /* it has a wait queued for this, whose record is yet to be made */
   double clock_us;
   double jitter; /* drawn anew at each timed event; 0 for none */
   uint64_t samples;

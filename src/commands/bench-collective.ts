@@ -1,10 +1,11 @@
+import { type CollectiveSupport, whyNotHeld } from '../catalog/collective-support.ts';
 import { type CollectiveName, findCollective } from '../catalog/collectives.ts';
 import { busFloorFindings } from '../diagnose/bus-floor.ts';
 import { fitSweep } from '../diagnose/sweep-fit.ts';
 import { Group } from '../jobs/collectives/group.ts';
 import type { MeasureOptions } from '../jobs/collectives/measure.ts';
 import { type Plan, planSweeps } from '../jobs/collectives/plan.ts';
-import { requireRoom, whyNoGroup } from '../jobs/collectives/preflight.ts';
+import { requireLinks, requireRoom, unheldWarnings, whyNoGroup } from '../jobs/collectives/preflight.ts';
 import { allocateFor, SweepRun } from '../jobs/collectives/sweep.ts';
 import type { Place } from '../jobs/protocol.ts';
 import type { Session } from '../jobs/session.ts';
@@ -28,8 +29,14 @@ function collectiveOf(command: string): CollectiveName | undefined {
   return findCollective(command.replace('bench ', ''));
 }
 
+type SupportedPlan = Plan & { support: CollectiveSupport };
+
 /** Everything that can be refused without a device is, since opening one takes seconds. */
-async function planFor(session: Session, members: Place[], { wishes, held }: CollectiveRequest): Promise<Plan> {
+async function planFor(
+  session: Session,
+  members: Place[],
+  { wishes, held }: CollectiveRequest,
+): Promise<SupportedPlan> {
   const { capabilities, backend } = await session.runtime(itemAt(members, 0).node);
   // All are started now, so that they are ready by the time that the first has answered.
   const workers = members.map((place) => session.worker(place));
@@ -41,13 +48,22 @@ async function planFor(session: Session, members: Place[], { wishes, held }: Col
     throw usageError(`-r ${wishes.root} is not among ${plural(ranks, 'rank')}`, 'Ranks count from 0.');
   }
   if (held && !capabilities.hold) throw usageError(`${backend} cannot hold a stream, which -t needs`, 'Leave out -t.');
-  return planSweeps(wishes, { ranks, nodes: new Set(members.map(({ node }) => node)).size }, support);
+  const nodes = new Set(members.map(({ node }) => node)).size;
+  return { ...planSweeps(wishes, { ranks, nodes }, support), support };
 }
 
 /** A soak's time is shared equally among all the sizes. */
-function measureOptions({ sampling, checked, held }: CollectiveRequest, plan: Plan, soakMs?: number): MeasureOptions {
+function measureOptions(
+  { sampling, checked, held }: CollectiveRequest,
+  plan: SupportedPlan,
+  soakMs?: number,
+): MeasureOptions {
   const sizeCount = sum(plan.sweeps.map(({ sizes }) => sizes.length));
-  return { plan: { ...sampling, durationMs: soakMs === undefined ? undefined : soakMs / sizeCount }, checked, held };
+  return {
+    plan: { ...sampling, durationMs: soakMs === undefined ? undefined : soakMs / sizeCount },
+    checked,
+    holds: (collective, bytes) => held && whyNotHeld(plan.support, collective, bytes) === undefined,
+  };
 }
 
 /** Reports the runs when the command ends, so that what was measured before a failure or a signal is kept. */
@@ -87,7 +103,9 @@ export const command: CommandDefinition<CollectiveFlags> = {
     const opened = await openWorkingDevices(context, job.session, members, []);
     if (opened.length < members.length) return;
     const devices = opened.map(({ place, facts }) => ({ ...place, ...facts }));
+    requireLinks(plan.support, devices);
     requireRoom(plan.sweeps, members, devices);
+    if (request.held) report.findings.push(...unheldWarnings(plan.support, plan.sweeps));
 
     progress('making the communicator');
     const group = await Group.form(job.session, members, job.rankTablePaths);

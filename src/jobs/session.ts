@@ -90,6 +90,13 @@ export class Session {
     if (worker) this.retire(worker);
   }
 
+  /** Closes the device's worker, in good order if it can be, so that the next task gets a new process. */
+  async renew(place: Place): Promise<void> {
+    const worker = this.assigned.get(placeKey(place));
+    if (worker?.usable) await this.release(worker);
+    else this.dismiss(place);
+  }
+
   /** Closes a worker in good order. Rejects if closing fails, as it does when the simulator finds a leak. */
   async release(worker: Worker): Promise<void> {
     if (!this.live.has(worker)) return;

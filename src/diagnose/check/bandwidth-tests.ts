@@ -123,9 +123,11 @@ async function peerTest(gate: Gate, rounds: Pair[][]): Promise<TestResult> {
   const kindOf = (row: CopyRow): string => layout.linkKind(routeOf(row) as Pair);
   const { rows, laggards, findings, skipReason } = await measureAndJudge(gate, rounds, kindOf);
   if (rows.length === 0 && findings.length === 0) return notApplicable(skipReason ?? 'no peer access');
+  // Each sender still has its peers open. HCCL wants a 910A or 310P to itself, and few processes on any device.
+  const closing = await forEach(gate.working, (place) => gate.session.renew(place));
   const skipped = skipReason ? `; ${plural(rounds.flat().length - rows.length, 'pair')} without peer access` : '';
   const detail = `${plural(rows.length, 'pair')} at ${describeRange(rows)}${skipped}`;
-  return { rows, findings: [...findings, ...slowLinkFindings(laggards, rows)], detail };
+  return { rows, findings: [...findings, ...closing.findings, ...slowLinkFindings(laggards, rows)], detail };
 }
 
 /** Every link, in one direction. */

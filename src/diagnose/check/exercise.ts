@@ -64,7 +64,7 @@ export async function perform(
     const sweep = { parameters: parametersOf(exercise, members), sizes: exercise.sizes };
     await allocateFor(group, [sweep]);
     run = new SweepRun(group, sweep);
-    await run.measure({ plan: exercise.plan, checked: true, held: false });
+    await run.measure({ plan: exercise.plan, checked: true });
     await group.leave();
     return { rows: run.rows, findings: run.findings };
   } catch (error) {

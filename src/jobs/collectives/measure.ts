@@ -1,6 +1,6 @@
 import { type CallSpec, countForSize, payloadBytes } from '../../bench/collectives/shapes.ts';
 import { Sampler, type SamplingPlan } from '../../bench/sampling.ts';
-import { COLLECTIVES } from '../../catalog/collectives.ts';
+import { COLLECTIVES, type CollectiveName } from '../../catalog/collectives.ts';
 import { itemAt, sum } from '../../report/collections.ts';
 import { type CollectiveRow, type SweepParameters, sweepKey } from '../../report/rows/collective.ts';
 import type { StopReason } from '../../report/rows/common.ts';
@@ -17,8 +17,8 @@ const MAX_SAMPLES_PER_RANK = 256;
 export interface MeasureOptions {
   plan: SamplingPlan;
   checked: boolean;
-  /** Queue each round behind a hold, so that only device time counts. */
-  held: boolean;
+  /** Whether to queue each round of this size behind a hold, so that only device time counts. */
+  holds?(collective: CollectiveName, bytes: number): boolean;
 }
 
 export interface Measurement {
@@ -30,6 +30,10 @@ export interface Measurement {
 
 export function specForSize(sweep: SweepParameters, sizeBytes: number): CallSpec {
   return { ...sweep, count: countForSize(sweep, sizeBytes) };
+}
+
+function isHeld(spec: CallSpec, { holds }: MeasureOptions): boolean {
+  return holds?.(spec.collective, payloadBytes(spec)) ?? false;
 }
 
 function withinHoldLimit(batches: number[]): number[] {
@@ -44,7 +48,8 @@ interface Timing {
 }
 
 async function sample(group: Group, spec: CallSpec, sampler: Sampler, options: MeasureOptions): Promise<Timing> {
-  const { plan, checked, held } = options;
+  const { plan, checked } = options;
+  const held = isHeld(spec, options);
   const samplesByRank = group.members.map((): number[] => []);
   const startedMs = performance.now();
   let verdict: Verdict | undefined;
@@ -98,7 +103,7 @@ export async function measureCollective(
     bytes,
     requestedBytes: sizeBytes,
     clock: group.clock,
-    method: methodOf(group, options.held),
+    method: methodOf(group, isHeld(spec, options)),
     timeUs,
     algBwGBps,
     busBwGBps: algBwGBps === null ? null : algBwGBps * COLLECTIVES[sweep.collective].busFactor(sweep.ranks),

@@ -1,9 +1,15 @@
+import { payloadBytes } from '../../bench/collectives/shapes.ts';
 import type { OpenedDevice } from '../../bench/tasks/core.ts';
-import { type CollectiveSupport, whyGroupUnsupported } from '../../catalog/collective-support.ts';
+import {
+  type CollectiveSupport,
+  whyDevicesUnlinked,
+  whyGroupUnsupported,
+  whyNotHeld,
+} from '../../catalog/collective-support.ts';
 import { DATA_TYPES } from '../../catalog/data-types.ts';
 import { groupBy, itemAt } from '../../report/collections.ts';
 import { ToolError, usageError } from '../../report/errors.ts';
-import { errorFinding } from '../../report/findings.ts';
+import { errorFinding, type Finding, warningFinding } from '../../report/findings.ts';
 import { formatBytes } from '../../report/units.ts';
 import type { Place } from '../protocol.ts';
 import { specForSize } from './measure.ts';
@@ -14,6 +20,26 @@ const MAX_COUNT = 0x7_ffff_ffff;
 export function whyNoGroup(support: CollectiveSupport, members: readonly Place[]): string | undefined {
   const ranksOnEachNode = [...groupBy(members, ({ node }) => node).values()].map(({ length }) => length);
   return whyGroupUnsupported(support, ranksOnEachNode);
+}
+
+/** HCCL would call this a bad argument, which counts as a fault. Unknown physical ids leave the last word to it. */
+export function requireLinks(support: CollectiveSupport, devices: readonly (Place & OpenedDevice)[]): void {
+  const physicalIds = devices.flatMap(({ physicalId }) => physicalId ?? []);
+  if (physicalIds.length < devices.length || new Set(devices.map(({ node }) => node)).size > 1) return;
+  const reason = whyDevicesUnlinked(support, physicalIds);
+  if (reason) throw usageError(reason, 'Change --ranks or --devices; ascend-rt devices shows the physical ids.');
+}
+
+/** Where `-t 1` cannot have its way. As in `hccl_test`, the run goes on without it. */
+export function unheldWarnings(support: CollectiveSupport, sweeps: readonly PlannedSweep[]): Finding[] {
+  const reasons = sweeps.flatMap(({ parameters, sizes }) => {
+    const largestBytes = payloadBytes(specForSize(parameters, sizes.at(-1) ?? 0));
+    return whyNotHeld(support, parameters.collective, largestBytes) ?? [];
+  });
+  const advice = 'Rows whose method is events include any wait for the host.';
+  return [...new Set(reasons)].map((reason) =>
+    warningFinding('not-held', `-t 1 cannot hold the stream: ${reason}`, advice),
+  );
 }
 
 /** Refuses sizes that no device could hold as a mistake, and those that others' allocations crowd out as busy. */

@@ -87,6 +87,30 @@ SCENARIO_WITH("machine=test/sim/a2-box.json", "a message across the A2 box's mes
   run_ranks(4, expect_link);
 }
 
+static void join_with_peer_open(Rank self) {
+  OK(aclrtSetDevice(1 - self.rank));
+  OK(aclrtSetDevice(self.rank));
+  expect_unsupported_group(self);
+}
+
+SCENARIO_WITH("machine=910a", "HCCL on 910A does not share a device between processes") {
+  run_processes(2, join_with_peer_open);
+}
+
+static void reduce_while_held(Rank self) {
+  aclrtEvent gate = new_flag_event(ACL_EVENT_SYNC);
+  OK(aclrtStreamWaitEvent(self.stream, gate));
+  IS(all_reduce(self, device_memory(KIB), 1, FP32, SUM), getenv("HCCL_OP_EXPANSION_MODE") ? 0 : 5);
+  OK(aclrtRecordEvent(gate, new_stream()));
+  reduce_once(self);
+}
+
+SCENARIO("a collective may wait behind a held stream only in some expansion modes") {
+  run_ranks(2, reduce_while_held);
+  setenv("HCCL_OP_EXPANSION_MODE", "AIV", true);
+  run_ranks(2, reduce_while_held);
+}
+
 static void expect_no_uneven_gather(Rank self) {
   uint64_t counts[] = {1, 1}, offsets[] = {0, 1};
   IS(HcclAllGatherV(device_memory(KIB), 1, device_memory(KIB), counts, offsets, FP32, self.comm, self.stream), 5);
