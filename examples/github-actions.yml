@@ -37,7 +37,8 @@ jobs:
           mkdir -p "$(dirname "$baseline")"
           set --
           if [ -f "$baseline" ]; then set -- --baseline "$baseline"; fi
-          ascend-rt check --level deep "$@" --output now.json --output now.html --output now.md
+          ascend-rt check --level deep --expect-devices 8 --wait 10m "$@" \
+            --output now.json --output now.html --output now.md
           if [ ! -f "$baseline" ]; then cp now.json "$baseline"; fi
       - name: Show the verdict
         if: always()
