@@ -43,7 +43,7 @@ function requireVersion(version: unknown, path: string): void {
     const message = `${path} has formatVersion ${version}, but this ascend-rt reads ${FORMAT_VERSION}`;
     throw usageError(message, 'Upgrade ascend-rt to the release that wrote it, or a later one.');
   }
-  throw usageError(`${path}: formatVersion must be ${FORMAT_VERSION}`, HOW_TO_WRITE_ONE);
+  throw usageError(`${path}: formatVersion must be the number ${FORMAT_VERSION}`, HOW_TO_WRITE_ONE);
 }
 
 function baseOf(base: unknown, path: string): Machine | undefined {

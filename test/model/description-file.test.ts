@@ -51,7 +51,7 @@ test.each([
   [{ base: 'a9' }, 'base must be one of a2, a3'],
   [{ base: undefined }, 'soc is missing'],
   [{ formatVersion: 2 }, 'has formatVersion 2'],
-  [{ formatVersion: undefined }, 'formatVersion must be 1'],
+  [{ formatVersion: undefined }, 'formatVersion must be the number 1'],
   [{ schemaVersion: 1 }, 'is a report, not a machine description'],
 ])('%j is refused with the field at fault', (fields, message) => {
   expect(() => loadText(overrideText(fields))).toThrow(message);

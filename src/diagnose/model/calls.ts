@@ -73,11 +73,11 @@ export class CallReader {
     if (uneven) return 'with uneven shares';
     if (ranks < 2) return 'on a single rank';
     const ranksPerNode = ranks / nodes;
+    if (ranksPerNode > this.machine.devices) return `with more ranks on a node than ${this.machine.name} has devices`;
     const idsByNode = this.idsByNode(ranks, ranksPerNode);
     if (!Number.isInteger(ranksPerNode) || idsByNode?.some(({ length }) => length !== ranksPerNode)) {
       return 'on nodes with different numbers of ranks';
     }
-    if (ranksPerNode > this.machine.devices) return `with more ranks on a node than ${this.machine.name} has devices`;
     // When the devices are unknown they may be any, so the slowest link of all sets the pace.
     const links = (idsByNode ?? [range(this.machine.devices)]).flatMap((ids) => linksAmong(this.machine, ids));
     return { collective, bytes, nodes, ranksPerNode, links: [...new Set(links)], mode: this.mode };

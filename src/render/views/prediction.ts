@@ -16,7 +16,10 @@ function sectionOf(rows: [PredictionRow, ...PredictionRow[]]): Section {
   const fields: Field<PredictionRow>[] = [
     { header: 'size', cell: ({ bytes }) => formatBytes(bytes), needs: hasBytes },
     { header: 'time us', cell: ({ timeUs }) => fixed(timeUs.median, 2) },
-    { header: 'latency', cell: ({ latencyUs, timeUs }) => percentCell((100 * latencyUs) / timeUs.median, 0) },
+    {
+      header: 'latency',
+      cell: ({ latencyUs, timeUs }) => percentCell(latencyUs && (100 * latencyUs) / timeUs.median, 0),
+    },
     {
       header: 'alg GB/s',
       cell: (row) => fixed(asCollective(row)?.algBwGBps, 2),
