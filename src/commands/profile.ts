@@ -1,15 +1,25 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Command, CommanderError } from 'commander';
 import type { ProfilerSettings } from '../catalog/profiler.ts';
 import { collectCommand } from '../diagnose/profile/msprof.ts';
 import { requireWritable } from '../formats/atomic-file.ts';
+import { TRACE_FILE } from '../formats/chrome-trace.ts';
 import { fileProblem, usageError } from '../report/errors.ts';
 import { statusOf, warningFinding } from '../report/findings.ts';
+import { shellQuote } from '../report/text.ts';
 import { addProfilerOptions, type ProfilerFlags, resolveSettings } from './profile/settings.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
 
-const TRACE_FILE = 'trace.json';
 const STARTS_NO_WORKER = /^(compare|explain|import|report|model|profile|sim)\b/;
+
+/** Without `--`, the flags of the command to profile are taken for ours. */
+function explainMissingSeparator(definition: Command, error: CommanderError): never {
+  const [first = '-'] = definition.args;
+  if (error.code !== 'commander.unknownOption' || first.startsWith('-')) throw error;
+  const line = definition.args.map(shellQuote).join(' ');
+  throw usageError(error.message.replace(/^error: /, ''), `Put -- before the command:\n  ascend-rt profile -- ${line}`);
+}
 
 function refuseUnprofilable({ wrapped }: Context, settings: ProfilerSettings, args: string[]): void {
   if (!wrapped && args.length > 0) {
@@ -69,6 +79,7 @@ export const command: CommandDefinition<ProfilerFlags> = {
   uses: 'devices',
   wrapsCommand: true,
   configure(definition) {
+    definition.exitOverride((error) => explainMissingSeparator(definition, error));
     addProfilerOptions(definition).argument(
       '[command...]',
       'after --, the command to profile (default: a short mix of copies, events and all-reduce)',

@@ -1,5 +1,7 @@
 import type { WorkCategory } from './trace-recording.ts';
 
+export const TRACE_FILE = 'trace.json';
+
 /** Times are whole nanoseconds, so that neighbours never overlap by a rounding. */
 export interface Span {
   name: string;

@@ -7,18 +7,39 @@ interface Schema {
   anyOf?: Schema[];
   const?: string;
   enum?: string[];
-  type?: string;
+  type?: string | string[];
   required?: string[];
   properties?: Record<string, Schema>;
+  dependencies?: Record<string, Schema>;
 }
 
 type Definitions = Record<string, Schema>;
+
+const NUMBER_OR_NULL: Schema = { type: ['number', 'null'] };
+
+/** Charts and comparisons take any row with a `timeUs` for a `TimedRow`, whatever its kind. */
+const TIMED_ROW: Schema = {
+  properties: {
+    timeUs: { anyOf: [{ $ref: '#/definitions/Summary' }, NUMBER_OR_NULL] },
+    bytes: NUMBER_OR_NULL,
+    clock: { type: 'string' },
+    method: { type: 'string' },
+    node: { type: 'number' },
+    device: NUMBER_OR_NULL,
+    peer: NUMBER_OR_NULL,
+    bandwidthGBps: NUMBER_OR_NULL,
+    busBwGBps: NUMBER_OR_NULL,
+    algBwGBps: NUMBER_OR_NULL,
+    expected: { $ref: '#/definitions/Expectation' },
+  },
+};
 
 /** What holds of any row, a kind that a later release adds included. */
 const ANY_ROW: Schema = {
   type: 'object',
   required: ['kind', 'key'],
   properties: { kind: { type: 'string' }, key: { type: 'string' } },
+  dependencies: { timeUs: TIMED_ROW },
 };
 
 function alternativesOf(schema: Schema, definitions: Definitions): Schema[] {

@@ -2,11 +2,11 @@ import { messageOf, usageError } from '../report/errors.ts';
 import { type Report, SCHEMA_VERSION } from '../report/report.ts';
 import { shellQuote } from '../report/text.ts';
 import { MIB } from '../report/units.ts';
+import { breadthProblem, nestingProblem } from './report-limits.ts';
 import { schemaProblem } from './report-schema.ts';
 import { readTextFile } from './text-file.ts';
 
 const MAX_REPORT_BYTES = 256 * MIB;
-const MAX_NESTING = 32;
 const HOW_TO_MAKE_ONE = 'Give a file written by --output NAME.json or --json.';
 
 function parseJson(text: string, path: string): unknown {
@@ -21,11 +21,6 @@ function parseJson(text: string, path: string): unknown {
   }
 }
 
-function isNestedPast(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => isNestedPast(inner, levels - 1));
-}
-
 /** A report that any release with this schema version saved. Fields and row kinds that we do not know are kept. */
 export function readSavedReport(path: string): Report {
   const value = parseJson(readTextFile(path, MAX_REPORT_BYTES), path);
@@ -37,7 +32,7 @@ export function readSavedReport(path: string): Report {
     const message = `${path} has schemaVersion ${version}, but this ascend-rt reads ${SCHEMA_VERSION}`;
     throw usageError(message, 'Upgrade ascend-rt to the release that wrote it, or a later one.');
   }
-  const problem = isNestedPast(value, MAX_NESTING) ? `it nests over ${MAX_NESTING} levels deep` : schemaProblem(value);
+  const problem = nestingProblem(value) ?? schemaProblem(value) ?? breadthProblem(value as Report);
   if (problem) throw usageError(`${path} is not a valid report: ${problem}`, HOW_TO_MAKE_ONE);
   return value as Report;
 }

@@ -8,11 +8,18 @@ import { chalkFor, toned } from './terminal/paint.ts';
 import { wrapProse } from './terminal/wrap.ts';
 
 const INDENT = '  ';
+const SUSPECT_LABEL = 'suspect: ';
 
 function adviceLines(advice: string, columns: number): string[] {
   return printable(advice)
     .split('\n')
     .flatMap((line) => (isLineToType(line) ? line : wrapProse(line, columns - INDENT.length)));
+}
+
+function suspectLines(text: string, options: RenderOptions): string[] {
+  const lines = wrapProse(printable(text), options.columns - INDENT.length - SUSPECT_LABEL.length);
+  const underLabel = ' '.repeat(SUSPECT_LABEL.length);
+  return lines.map((line, index) => (index === 0 ? SUSPECT_LABEL : underLabel) + chalkFor(options).bold(line));
 }
 
 /** Text after a coloured label, with every line but the first indented. */
@@ -26,9 +33,8 @@ export function labelledLines(label: string, tone: Tone, text: string, options: 
 
 export function wrappedFindingLines(finding: Finding, report: Report, options: RenderOptions): string[] {
   const { severity, message, advice, suspects } = finding;
-  const blamed = suspects.map((suspect) => chalkFor(options).bold(printable(suspectText(suspect, report))));
   const details = [
-    ...blamed.map((text) => `suspect: ${text}`),
+    ...suspects.flatMap((suspect) => suspectLines(suspectText(suspect, report), options)),
     ...(advice ? adviceLines(advice, options.columns) : []),
   ];
   return [

@@ -17,6 +17,7 @@ import {
 
 /** GitHub drops a job summary of more than 1 MiB. */
 const MAX_ROWS = 500;
+const CODE_INDENT = '    ';
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;' };
 /** What starts emphasis, code, a link, a cell or mathematics. An underscore inside a word does not. */
 const MARKUP = /[\\`*[\]|~$@]|(?<![a-z\d])_|_(?![a-z\d])|:(?=\/\/)|(?<=www)\./gi;
@@ -36,13 +37,21 @@ function paragraph(text: string): string {
 
 /** Sentences as paragraphs, and each stretch of lines to type or quote as one block of code. */
 function prose(texts: string[], isCode: (line: string) => boolean): string[] {
-  const blocks: string[] = [];
-  for (const line of texts.flatMap((text) => printable(text).split('\n')).filter((each) => each.trim())) {
-    if (!isCode(line)) blocks.push(paragraph(line));
-    else if (blocks.at(-1)?.startsWith(' ')) blocks.push(`${blocks.pop()}\n    ${line}`);
-    else blocks.push(`    ${line}`);
+  const lines = texts.flatMap((text) => printable(text).split('\n')).filter((line) => line.trim());
+  const blocks: string[][] = [];
+  let code: string[] | undefined;
+  for (const line of lines) {
+    if (!isCode(line)) {
+      code = undefined;
+      blocks.push([paragraph(line)]);
+    } else if (code) {
+      code.push(CODE_INDENT + line);
+    } else {
+      code = [CODE_INDENT + line];
+      blocks.push(code);
+    }
   }
-  return blocks;
+  return blocks.map((block) => block.join('\n'));
 }
 
 function cellMarkdown(cell: Cell): string {

@@ -168,3 +168,8 @@ test('an msprof that hangs is ended at the timeout, with the processes that it s
   expect(report.findings).toMatchObject([{ message: expect.stringContaining('msprof took over 300 ms') }]);
   await eventually(() => expect(marker.pids()).toEqual([]));
 });
+
+test('a command without -- before it gets the line to type', async () => {
+  const { code, errors } = await runJson('profile --sim bench allreduce --ranks 2');
+  expect([code, errors[0].advice]).toEqual([2, expect.stringContaining('profile -- bench allreduce --ranks 2')]);
+});

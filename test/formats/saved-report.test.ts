@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { readSavedReport } from '../../src/formats/saved-report.ts';
-import { HOSTILE, hcclTestLog, nodeOf, reportOf, savedFile, sweepOf } from '../support/reports.ts';
+import { range } from '../../src/report/id-lists.ts';
+import { copyRow, HOSTILE, hcclTestLog, nodeOf, reportOf, savedFile, sweepOf } from '../support/reports.ts';
 
 const REPORT = reportOf(sweepOf([1, 1]), { nodes: [nodeOf({ host: HOSTILE })] });
 const TEXT = JSON.stringify(REPORT, null, 2);
@@ -33,6 +34,13 @@ test.each([
     TEXT.replace('"options": {}', `"options": {"a": ${'['.repeat(1e5)}${']'.repeat(1e5)}}`),
     'nests over 32 levels',
   ],
+  [
+    'a later kind whose figure is text',
+    reportOf([{ ...REPORT.results[0], kind: 'later', busBwGBps: 'fast' }]),
+    'results[0].busBwGBps must be number',
+  ],
+  ['a node of 200 devices', reportOf(range(200).map((id) => copyRow(0, id, 5))), 'over 128 devices'],
+  ['a field for each row', reportOf(range(1001).map((id) => ({ kind: 'a', key: 'a', [id]: 1 }))), 'different fields'],
 ])('%s is refused with the cause', (_, content, message) => {
   expect(() => readSavedReport(savedFile(content))).toThrow(message);
 });

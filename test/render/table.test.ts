@@ -124,3 +124,18 @@ test('any table fits the width and keeps every character', () => {
   );
   fc.assert(property, { seed: 5, numRuns: 30 });
 });
+
+test('a long suspect wraps under its label', () => {
+  const link = { node: 0, device: 2, peer: 5, physicalId: 2, peerPhysicalId: 5, pciBusId: '0000:81:00.0' };
+  const finding = errorFinding('slow', 'slow-link', 'slow', null, [link]);
+  const lines = findingLines(finding, reportOf([]), { ...TERMINAL, color: false, columns: 60 });
+  expect(lines.slice(1)).toEqual([
+    '  suspect: the link between devices 2 and 5 (physical 2 and',
+    '           5, PCI 0000:81:00.0)',
+  ]);
+});
+
+test('a cell of hundreds of lines is drawn whole', () => {
+  const lines = grid([{ header: '' }, { header: '', wrap: true }], [['a', 'x'.repeat(97 * 300)]]);
+  expect(lines).toEqual(range(300).map((index) => (index === 0 ? 'a  ' : '   ') + 'x'.repeat(97)));
+});

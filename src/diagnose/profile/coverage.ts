@@ -1,6 +1,6 @@
-import type { ProfileFile } from '../../formats/profiler/csv.ts';
 import type { Entry } from '../../formats/profiler/entries.ts';
 import type { Place } from '../../formats/profiler/export-folder.ts';
+import type { ProfileFile } from '../../formats/profiler/inspect.ts';
 import { PROFILE_TABLES } from '../../formats/profiler/tables.ts';
 import { groupBy } from '../../report/collections.ts';
 import type { Activity } from './device-time.ts';

@@ -1,24 +1,22 @@
-import { basename, dirname } from 'node:path';
-import { inspectProfileFile, readEntries } from '../../formats/profiler/csv.ts';
-import type { Entry } from '../../formats/profiler/entries.ts';
-import { type ExportContents, listExport, placeOf } from '../../formats/profiler/export-folder.ts';
-import { PROFILE_TABLES } from '../../formats/profiler/tables.ts';
+import { dirname } from 'node:path';
+import { readEntries } from '../../formats/profiler/csv.ts';
+import { type Entry, EXPORT_AGAIN } from '../../formats/profiler/entries.ts';
 import { groupBy } from '../../report/collections.ts';
-import { type ToolError, usageError } from '../../report/errors.ts';
+import { usageError } from '../../report/errors.ts';
 import { type Finding, infoFinding, warningFinding } from '../../report/findings.ts';
 import { rowKey } from '../../report/rows/common.ts';
 import type { ApiRow, DeviceTimeRow, ProfileFileRow, ProfileRows } from '../../report/rows/profile.ts';
 import { plural } from '../../report/units.ts';
 import { byPreference, Coverage, type PlacedFile } from './coverage.ts';
 import { type Activity, DeviceTime } from './device-time.ts';
-import { exportCommand } from './msprof.ts';
+import { findTables } from './find-tables.ts';
 import { MAX_NAMES, Totals } from './totals.ts';
 
 const COMMUNICATION_CORE = /^(hccl|communication)/i;
 /** Collectives that run on the vector cores or the AI CPU give that as their core. */
 const COMMUNICATION_NAME = /^(hcom|hccl)|^(all_?(reduce|gather)|reduce_?scatter|all_?to_?all|broadcast)\w*aicpukernel/i;
+const MAX_GROUPS = 4096;
 export const DEFAULT_TOP = 20;
-const EXPECTED = `one of ${PROFILE_TABLES.join(', ')}`;
 
 export interface Digest {
   rows: ProfileRows[];
@@ -43,6 +41,11 @@ function getOrAdd<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value)
   const value = map.get(key) ?? make();
   map.set(key, value);
   return value;
+}
+
+/** Each group is kept to the end, and a column of the wrong data would make one of every row. */
+function limitGroups(groups: Map<unknown, unknown>, what: string): void {
+  if (groups.size > MAX_GROUPS) throw usageError(`there are over ${plural(MAX_GROUPS, what)}`, EXPORT_AGAIN);
 }
 
 class Digester {
@@ -105,11 +108,13 @@ class Digester {
       notice(entry, activity);
       if (file.layout.table === 'api_statistic') {
         getOrAdd(this.callsByLevel, entry.type?.toLowerCase() ?? null, () => new Totals()).add(entry.name, entry);
+        limitGroups(this.callsByLevel, 'level');
         return;
       }
       this.operators.add(entry.name, entry);
       this.types.add(entry.type ?? entry.name, entry);
       getOrAdd(times, entry.device, () => new DeviceTime(sourceOf(file), entry.device)).add(entry, activity);
+      limitGroups(times, 'device');
     });
     if (cutShort) {
       const message = `the last row of ${file.path} is incomplete and was left out`;
@@ -130,35 +135,6 @@ class Digester {
     );
     return rows.sort((a, b) => b.totalUs - a.totalUs).slice(0, top);
   }
-}
-
-function nothingToRead(path: string, { csvFiles, rawFolders }: ExportContents): ToolError {
-  if (rawFolders.length > 0 && csvFiles.length === 0) {
-    return usageError(`${path} holds raw profiler data, but no export`, `Export it first: ${exportCommand(path)}`);
-  }
-  if (csvFiles[0] === path) {
-    return usageError(`${path} has no header of a profiler table`, `Name ${EXPECTED}, as CSV in UTF-8.`);
-  }
-  return usageError(`${path} holds no profiler table`, `Name a folder with a CSV file of ${EXPECTED}.`);
-}
-
-function unreadTableWarning(path: string): Finding[] {
-  if (!PROFILE_TABLES.some((table) => basename(path).toLowerCase().startsWith(table))) return [];
-  const message = `${path} lacks the columns of its table and was left out`;
-  return [warningFinding('profile-file-unread', message, "Use the profiler's own file, or save it as CSV in UTF-8.")];
-}
-
-async function findTables(path: string, warnings: Finding[]): Promise<PlacedFile[]> {
-  const contents = listExport(path);
-  const files: PlacedFile[] = [];
-  for (const csvFile of contents.csvFiles) {
-    const place = placeOf(csvFile);
-    const file = await inspectProfileFile(csvFile, place.device);
-    if (file) files.push({ ...file, ...place });
-    else warnings.push(...unreadTableWarning(csvFile));
-  }
-  if (files.length === 0) throw nothingToRead(path, contents);
-  return files;
 }
 
 /** Digests profiler exports, each a folder or one file, keeping the `top` longest of each list. */

@@ -7,7 +7,7 @@ export const MAX_NAMES = 100_000;
 
 export type Total = Pick<Entry, 'name' | 'type' | 'core' | 'count' | 'totalNs' | 'minNs' | 'maxNs'>;
 
-export function toMicroseconds(timeNs: number | null): number | null {
+function toMicroseconds(timeNs: number | null): number | null {
   return timeNs === null ? null : timeNs / 1000;
 }
 

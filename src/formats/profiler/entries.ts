@@ -26,7 +26,7 @@ export interface Dialect {
 
 const ABSENT = /^(#?n\/?a|nan|null|none|-)?$/i;
 const SHOWN_LENGTH = 40;
-const EXPORT_AGAIN = "Use the profiler's own file, or export it again.";
+export const EXPORT_AGAIN = "Use the profiler's own file, or export it again.";
 
 function textAt(record: string[], index: number | undefined): string | null {
   const text = index === undefined ? '' : (record[index] ?? '').trim();
@@ -71,6 +71,10 @@ function deviceAt(record: string[], { layout, folderDevice }: Dialect): number |
   // API calls have the word "host" here.
   const device = wholeNumber(textAt(record, layout.device) ?? '');
   return Number.isInteger(device) ? device : folderDevice;
+}
+
+export function isBlank(record: string[]): boolean {
+  return record.every((field) => field.trim() === '');
 }
 
 /** The profiler's own markers have no name, and a row of totals that someone added would count twice. */

@@ -1,4 +1,5 @@
 import Table from 'cli-table3';
+import { range } from '../../report/id-lists.ts';
 import { printable } from '../../report/text.ts';
 import type { RenderOptions } from '../formats.ts';
 import { type Cell, type Column, cellText, type Section, type StyledCell, styled } from '../section.ts';
@@ -31,31 +32,33 @@ function measure(column: Column, index: number, rows: Cell[][], options: RenderO
   return placed;
 }
 
-function drawCell(cell: StyledCell, { width, barWidth, align }: PlacedColumn, options: RenderOptions): string {
+function drawCell(cell: StyledCell, { width, barWidth, align }: PlacedColumn, options: RenderOptions): string[] {
   const textWidth = width - shadeWidth(cell, options);
   const lines = linesOf(cell).flatMap((line) => wrapToFit(line, textWidth));
-  const drawn = lines.map((line, lineIndex) => {
+  return lines.map((line, lineIndex) => {
     const padding = ' '.repeat(Math.max(0, textWidth - displayWidth(line)));
     const colored = toned(line, cell.tone, options);
     const text = align === 'right' ? padding + colored : colored + padding;
     const face = textWidth < width ? shaded(text, cell.shade ?? 0, options) : text;
     return barWidth > 0 && lineIndex === 0 ? `${face} ${bar(cell.bar ?? 0, barWidth - 1, options)}` : face;
   });
-  return drawn.join('\n');
 }
 
-/** The widths are settled, so rows are drawn one by one: cli-table3's time grows with the square of its rows. */
-function drawRow(row: Cell[], columns: PlacedColumn[], options: RenderOptions): string[] {
-  const cells = columns.map((column) => drawCell(styled(row[column.index] ?? ''), column, options));
-  // Cells of one line are padded already, and measuring them again would make long sweeps several times slower.
-  if (!cells.some((cell) => cell.includes('\n'))) return [cells.join(SPACING).trimEnd()];
+/** cli-table3's time grows with the square of a table's rows and of a cell's lines, so it gets one line at a time. */
+function drawLine(cells: (string | undefined)[], columns: PlacedColumn[]): string {
+  // Drawn cells are padded already, and measuring them again would make long sweeps several times slower.
+  if (!cells.includes(undefined)) return cells.join(SPACING).trimEnd();
   const colWidths = columns.map(({ width, barWidth }) => width + barWidth + GAP);
   const table = new Table({ chars: NO_BORDERS, style: BARE, colWidths });
   table.push(cells);
-  return table
-    .toString()
-    .split('\n')
-    .map((line) => line.trimEnd());
+  return table.toString().trimEnd();
+}
+
+function drawRow(row: Cell[], columns: PlacedColumn[], options: RenderOptions): string[] {
+  const cells = columns.map((column) => drawCell(styled(row[column.index] ?? ''), column, options));
+  const height = cells.reduce((most, lines) => Math.max(most, lines.length), 1);
+  const cellsAt = (index: number): (string | undefined)[] => cells.map((lines) => lines[index]);
+  return range(height).map((index) => drawLine(cellsAt(index), columns));
 }
 
 function drawBlock(rows: Cell[][], columns: PlacedColumn[], headers: string[], options: RenderOptions): string[] {

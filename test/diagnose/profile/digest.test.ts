@@ -152,3 +152,12 @@ test('with too many names the longest survive, and the possible shortfall is kno
   expect(totals.longest(MAX_NAMES).map((total) => total.totalNs)).toEqual([900, 1]);
   expect(totals).toMatchObject({ totalNs: MAX_NAMES + 900, maxShortfallNs: 1 });
 });
+
+test("a simulated run's folder is told apart from one that is no profile", async () => {
+  await expect(digestFiles({ 'trace.json': '{}' })).rejects.toThrow("none of the vendor's data");
+});
+
+test('a table with a device for each row is refused before it fills memory', async () => {
+  const tasks = Array.from({ length: 5000 }, (_, device) => ['Add', 'AI_CORE', 0, 1, device]);
+  await expect(digestFiles({ 'a.csv': opSummary(tasks) })).rejects.toThrow('line 4098: there are over 4,096 devices');
+});
