@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
 import { codeRows, looksLikeCode } from '../diagnose/logs/code-argument.ts';
 import { diagnose } from '../diagnose/logs/diagnose.ts';
+import { isRecognised } from '../diagnose/logs/recognise.ts';
 import { LogScan } from '../diagnose/logs/scan.ts';
 import { parseSinceMs } from '../diagnose/logs/since.ts';
-import { chunksOf, listLogs, type Skipped, STANDARD_INPUT } from '../diagnose/logs/sources.ts';
+import { chunksOf, listLogs, type Skipped } from '../diagnose/logs/sources.ts';
+import { STANDARD_INPUT } from '../formats/text-file.ts';
 import { usageError } from '../report/errors.ts';
 import { type Finding, infoFinding, warningFinding } from '../report/findings.ts';
 import { plural } from '../report/units.ts';
@@ -29,8 +31,16 @@ function noErrorFinding(lines: number, since: string | undefined): Finding {
   return infoFinding('no-error-found', message, advice);
 }
 
-async function explainLogs({ report, progress, signal }: Context, paths: string[], { since }: Flags): Promise<void> {
+/** A line that says nothing is more likely a mistyped path, and must not pass for a healthy log. */
+function isPastedLine(word: string): boolean {
+  return word.includes(' ') && !existsSync(word) && isRecognised(word);
+}
+
+async function explainLogs({ report, progress, signal }: Context, logs: string[], { since }: Flags): Promise<void> {
   const scan = new LogScan(since === undefined ? undefined : parseSinceMs(since));
+  const pasted = logs.filter(isPastedLine);
+  if (pasted.length > 0) await scan.read('the command line', [pasted.join('\n')]);
+  const paths = logs.filter((word) => !pasted.includes(word));
   const listing = listLogs(paths);
   for (const [index, file] of listing.files.entries()) {
     signal.throwIfAborted();
@@ -43,7 +53,7 @@ async function explainLogs({ report, progress, signal }: Context, paths: string[
     throw usageError(skipped.length > 0 ? describeSkipped(skipped) : `there is no file in ${paths[0]}`, WHAT_TO_GIVE);
   }
   const { rows, findings } = diagnose(scan);
-  report.results.push(...rows, { kind: 'logs', key: 'logs', files, lines, errorLines });
+  report.results = report.results.concat(rows, { kind: 'logs', key: 'logs', files, lines, errorLines });
   if (rows.length === 0) report.findings.push(noErrorFinding(lines, since));
   report.findings.push(...findings);
   if (skipped.length > 0) report.findings.push(warningFinding('log-skipped', describeSkipped(skipped)));
@@ -57,7 +67,10 @@ export const command: CommandDefinition<Flags> = {
       .description(
         'Say what an error code means, or find the first real error in logs, with its causes and their cures.',
       )
-      .argument('[code-or-log...]', 'an error code, a log file, a folder of logs, or - for standard input')
+      .argument(
+        '[code-or-log...]',
+        'an error code, a quoted line, a log file, a folder of logs, or - for standard input',
+      )
       .option(
         '--since <time>',
         'ignore errors before a time such as "2025-11-18 09:30", or older than a duration such as 2h',
@@ -78,7 +91,7 @@ export const command: CommandDefinition<Flags> = {
     // A file may be named like a code, such as a job's number.
     const codes = new Set(inputs.filter((word) => looksLikeCode(word) && !existsSync(word)));
     for (const code of codes) context.report.results.push(...codeRows(code));
-    const paths = inputs.filter((word) => !codes.has(word));
-    if (paths.length > 0) await explainLogs(context, paths, flags);
+    const logs = inputs.filter((word) => !codes.has(word));
+    if (logs.length > 0) await explainLogs(context, logs, flags);
   },
 };

@@ -22,7 +22,7 @@ export const command: CommandDefinition<ImportOptions> = {
           'the collective nor the rank count, so give them unless the log also has the command line. Add --sim for ' +
           'a log that was made on a simulator.',
       )
-      .argument('<log>', 'what the program printed')
+      .argument('<log>', 'what the program printed, or - for standard input')
       .addOption(flag('--collective <name>', 'the collective: allreduce, all_gather, ...', collective))
       .addOption(flag('--ranks <count>', 'the ranks of the whole job', integer(1, MAX_COUNT)))
       .addOption(flag('--nodes <count>', 'the nodes that they ran on (default: 1)', integer(1, MAX_COUNT)))

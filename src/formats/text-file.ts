@@ -2,9 +2,12 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { fileProblem, ToolError, usageError } from '../report/errors.ts';
 import { formatBytes, MIB } from '../report/units.ts';
 
+export const STANDARD_INPUT = '-';
+const STANDARD_INPUT_DESCRIPTOR = 0;
+
 /** Reads by chunks, since a pipe such as `<(command)` has no size to ask for. */
 function readAtMost(path: string, maxBytes: number): Buffer {
-  const file = openSync(path, 'r');
+  const file = path === STANDARD_INPUT ? STANDARD_INPUT_DESCRIPTOR : openSync(path, 'r');
   try {
     const chunks: Buffer[] = [];
     for (let totalBytes = 0; totalBytes <= maxBytes; ) {
@@ -16,11 +19,11 @@ function readAtMost(path: string, maxBytes: number): Buffer {
     }
     throw usageError(`${path} is larger than ${formatBytes(maxBytes)}`, 'Check that it is the file that you meant.');
   } finally {
-    closeSync(file);
+    if (path !== STANDARD_INPUT) closeSync(file);
   }
 }
 
-/** A user's UTF-8 file, without its byte order mark. */
+/** A user's UTF-8 file, or standard input for `-`, without its byte order mark. */
 export function readTextFile(path: string, maxBytes: number): string {
   try {
     const text = new TextDecoder().decode(readAtMost(path, maxBytes));

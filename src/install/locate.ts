@@ -38,7 +38,8 @@ export function locateInstall(host: Host, cannDirectory?: string): Install {
 }
 
 export function noCannFinding(searched: string[]): Finding {
-  const advice = 'Install CANN, or name its folder with --cann DIR. To try the tool without hardware, add --sim.';
+  const marks = ACL_LIBRARIES.map((library) => `lib64/${library}`).join(' or ');
+  const advice = `Install CANN, or give --cann the folder that has ${marks}. To try the tool without hardware, add --sim.`;
   return errorFinding('environment', 'no-cann', `found no CANN install; looked in ${searched.join(', ')}`, advice);
 }
 

@@ -50,7 +50,8 @@ export function verdictOf(report: Report): Verdict {
   if (status === 'pass') {
     const warnings = findings.filter(({ severity }) => severity === 'warning').length;
     const caveat = warnings > 0 ? `, with ${plural(warnings, 'warning')}` : '';
-    if (READING_COMMANDS.includes(command)) return { word: 'DONE', detail: `the input was read${caveat}`, tone: 'dim' };
+    if (READING_COMMANDS.includes(command))
+      return { word: 'DONE', detail: `no machine was tested${caveat}`, tone: 'dim' };
     const meaning = command === 'compare' ? 'no regression was found' : MEANINGS.pass;
     return { word: 'PASS', detail: `${meaning}${caveat}`, tone: 'good' };
   }

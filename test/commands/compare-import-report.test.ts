@@ -54,3 +54,8 @@ test('report renders a failed, simulated run in every format, says both in each,
     expect(readFileSync(file, 'utf8'), file).toContain(file.endsWith('.prom') ? 'hang' : 'it hung');
   }
 });
+
+test('a log can be piped in', async () => {
+  const { report } = await runJson('import - --collective allreduce --ranks 8', { input: hcclTestLog([[8192, 20]]) });
+  expect(report.results).toMatchObject([{ bytes: 8192, timeUs: { median: 20 } }]);
+});

@@ -78,3 +78,9 @@ test.each([
   expect(code).toBe(2);
   expect(errors).toMatchObject([{ message: expect.stringMatching(message), advice: expect.any(String) }]);
 });
+
+test('a pasted line is read as a log, and a missing folder beside it costs only a warning', async () => {
+  const { code, report } = await runJson(['explain', 'NPU error, error code is 507899', 'no such/folder']);
+  expect([code, report.results[0].codes]).toEqual([0, ['507899']]);
+  expect(report.findings).toMatchObject([{ id: 'log-skipped', message: expect.stringContaining('no such/folder') }]);
+});

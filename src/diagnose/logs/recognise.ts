@@ -77,6 +77,13 @@ function recogniseSegment(text: string, phrases: PhraseMatch<Wording>[]): Recogn
   };
 }
 
+function recogniseBeforeAdvice(line: string, phrases: PhraseMatch<Wording>[]): Recognition | undefined {
+  const adviceIndex = line.search(VENDOR_ADVICE);
+  if (adviceIndex < 0) return recogniseSegment(line, phrases);
+  const earlier = phrases.filter(({ index }) => index < adviceIndex);
+  return recogniseSegment(line.slice(0, adviceIndex), earlier);
+}
+
 /** Passes on what a line says, if anything. */
 export function recognise(line: string, onFound: (recognition: Recognition) => void): void {
   const phrases = WORDING.find(line);
@@ -85,13 +92,12 @@ export function recognise(line: string, onFound: (recognition: Recognition) => v
     for (const segment of line.split(INNER_BREAK)) recognise(segment, onFound);
     return;
   }
-  const adviceIndex = line.search(VENDOR_ADVICE);
-  const found =
-    adviceIndex < 0
-      ? recogniseSegment(line, phrases)
-      : recogniseSegment(
-          line.slice(0, adviceIndex),
-          phrases.filter(({ index }) => index < adviceIndex),
-        );
+  const found = recogniseBeforeAdvice(line, phrases);
   if (found) onFound(found);
+}
+
+export function isRecognised(line: string): boolean {
+  const found: Recognition[] = [];
+  recognise(line, (recognition) => found.push(recognition));
+  return found.length > 0;
 }

@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { pipeline, type Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { createGunzip } from 'node:zlib';
+import { STANDARD_INPUT } from '../../formats/text-file.ts';
 import { fileProblem, usageError } from '../../report/errors.ts';
 import { KIB } from '../../report/units.ts';
 
-export const STANDARD_INPUT = '-';
-export const MAX_FILES = 100_000;
-export const MAX_DEPTH = 32;
+const MAX_FILES = 100_000;
+const MAX_DEPTH = 32;
 
 const READ_BYTES = 256 * KIB;
 /** Larger strings go to a part of V8's heap that is much slower to allocate from. */
@@ -47,8 +47,7 @@ class Walk implements Listing {
       if (stats.isFile() || stats.isDirectory()) this.visit(path, stats, 0);
       else this.files.push(path);
     } catch (error) {
-      const advice = 'Give an error code, a log file, a folder of logs such as ~/ascend/log, or - for standard input.';
-      throw usageError(`cannot read ${path}: ${fileProblem(error)}`, advice);
+      this.skipped.push({ path, reason: fileProblem(error) });
     }
   }
 

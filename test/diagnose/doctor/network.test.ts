@@ -170,3 +170,9 @@ test("a rank table is held against this machine's chip, devices and addresses", 
   );
   expect(onlyProblem(await madeUpNode({ node: 2 }), needsTable(serverTable())).id).toBe('not-in-rank-table');
 });
+
+test("a table with another machine's addresses is one problem, however many devices it has", async () => {
+  const table = serverTable({ servers: 1 });
+  for (const device of table.server_list[0].device) device.device_ip = `198.51.100.${device.device_id}`;
+  expect(onlyProblem(await madeUpNode(), needsTable(table)).message).toMatch(/device\[0\].*; 1 more device differs/);
+});

@@ -3,6 +3,7 @@ import type { RankTable, RankTableDevice, RankTableServer } from '../../../forma
 import { sameAddress } from '../../../install/hccl-interface.ts';
 import { errorFinding, type Finding, warningFinding } from '../../../report/findings.ts';
 import { formatIdList } from '../../../report/id-lists.ts';
+import { plural } from '../../../report/units.ts';
 import { type Job, type NodeFacts, physicalIdsOf, type Rule, socOf } from '../rule.ts';
 import { addressOf } from './device-network.ts';
 
@@ -37,22 +38,30 @@ function versionFitsChip(facts: NodeFacts, { rankTable }: Job): Finding[] {
   return [mismatch(rankTable, `version is ${rankTable.version}, but a ${socOf(facts)} takes ${wanted}`)];
 }
 
-function deviceFindings(facts: NodeFacts, table: RankTable, device: RankTableDevice): Finding[] {
+function deviceProblems(facts: NodeFacts, table: RankTable, device: RankTableDevice): string[] {
   const physicalIds = physicalIdsOf(facts).filter((id) => id !== null);
   if (!physicalIds.includes(device.physicalId)) {
     const here = `the physical ids here are ${formatIdList(physicalIds)}`;
-    return [mismatch(table, `${device.path}.device_id is ${device.physicalId}, but ${here}`)];
+    return [`${device.path}.device_id is ${device.physicalId}, but ${here}`];
   }
   const actual = actualAddress(facts, device.physicalId);
   // Version 2.0 lists addresses of other networks.
   if (table.version === '2.0' || !actual || device.addresses.length === 0 || hasAddress(device, actual)) return [];
-  return [mismatch(table, `${device.path}.device_ip is ${device.addresses.join(',')}, but the device has ${actual}`)];
+  return [`${device.path}.device_ip is ${device.addresses.join(',')}, but the device has ${actual}`];
+}
+
+/** A table made for another machine is wrong about every device, and has one cure. */
+function serverFindings(facts: NodeFacts, table: RankTable, { devices }: RankTableServer): Finding[] {
+  const [first, ...others] = devices.flatMap((device) => deviceProblems(facts, table, device));
+  if (first === undefined) return [];
+  const rest = others.length > 0 ? `; ${plural(others.length, 'more device differs', 'more devices differ')}` : '';
+  return [mismatch(table, first + rest)];
 }
 
 function describesThisMachine(facts: NodeFacts, { rankTable }: Job): Finding[] {
   if (!rankTable || physicalIdsOf(facts).length === 0) return [];
   const server = ownServer(facts, rankTable);
-  if (server) return server.devices.flatMap((device) => deviceFindings(facts, rankTable, device));
+  if (server) return serverFindings(facts, rankTable, server);
   const message = `${rankTable.file} is valid, but no server in it has this host's name, address or device addresses`;
   const advice = 'Its devices were not compared. If this host is part of the job, generate the table again.';
   return [warningFinding('not-in-rank-table', message, advice)];
