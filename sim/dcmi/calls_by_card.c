@@ -233,6 +233,8 @@ int dcmi_get_device_ip(int card_id, int device_id, dcmi_port_type input_type, in
   ENTER_CHIP(device, card_id, device_id);
   REQUIRE_ARGUMENT(ip != NULL && mask != NULL && port_id == 0);
   REQUIRE_SUPPORT(input_type == DCMI_ROCE_PORT && sim_machine.family != SOC_310P);
+  /* The type is an input too, and the simulated ports have only IPv4 addresses. */
+  REFUSE_UNLESS(ip->ip_type == DCMI_IPADDR_TYPE_V4, DCMI_ERR_CODE_CONFIG_INFO_NOT_EXIST);
   *ip = *mask = (dcmi_ip_addr){.u_addr.ip6 = {255, 255, 255, 0}, .ip_type = DCMI_IPADDR_TYPE_V4};
   inet_pton(AF_INET, sim_machine.slots[device].address, ip->u_addr.ip4);
   return DCMI_OK;

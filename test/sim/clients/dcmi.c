@@ -11,6 +11,14 @@ SCENARIO("DCMI needs its init, and an older chip refuses the second API") {
   IS(dcmi_get_device_health(0, 2, &health), -8007);
 }
 
+SCENARIO("a port's address is given only for the type that is asked for") {
+  dcmi_ip_addr address = {.ip_type = 1}, mask = {0};
+  OK(dcmi_init());
+  IS(dcmi_get_device_ip(0, 0, DCMI_ROCE_PORT, 0, &address, &mask), -8023);
+  address.ip_type = 0;
+  OK(dcmi_get_device_ip(0, 0, DCMI_ROCE_PORT, 0, &address, &mask));
+}
+
 SCENARIO_WITH("machine=950 missing:device=2", "the 950 takes only the second API, by logical id") {
   int ids[64], count;
   unsigned physical;

@@ -8,7 +8,7 @@ import type { MemoryInfo } from '../../backend.ts';
 import { textIn } from '../../shared-objects.ts';
 import { DCMI } from './calls.ts';
 import { attempt, type Chip, type Dcmi, Unreadable, valueOrNull } from './dcmi.ts';
-import { decodeStruct, readStruct, type Struct, structBuffer } from './structs.ts';
+import { decodeStruct, readStruct, STRUCTS, type Struct, structBuffer } from './structs.ts';
 
 const HEALTH_LEVELS = new Map<number, Health>([
   [0, 'ok'],
@@ -58,6 +58,12 @@ function addressText({ u_addr: bytes, ip_type: type }: Struct<'dcmi_ip_addr'>): 
   if (type !== DCMI.DCMI_IPADDR_TYPE_V6) return bytes.subarray(0, 4).join('.');
   const groups = range(8).map((index) => bytes.readUInt16BE(index * 2).toString(16));
   return new SocketAddress({ address: groups.join(':'), family: 'ipv6' }).address;
+}
+
+/** An IPv6 mask is no mask: its first byte is the length itself. */
+function prefixBits({ u_addr: bytes, ip_type: type }: Struct<'dcmi_ip_addr'>): number {
+  if (type === DCMI.DCMI_IPADDR_TYPE_V6) return bytes.readUInt8(0);
+  return sum(Array.from(bytes.subarray(0, 4), (byte) => byte.toString(2).replaceAll('0', '').length));
 }
 
 function hex(value: number, digits: number): string {
@@ -185,19 +191,26 @@ export class Sensors {
   }
 
   networkAddress(): string {
-    const [address, mask] = [structBuffer('dcmi_ip_addr'), structBuffer('dcmi_ip_addr')];
-    this.dcmi.ask(this.chip, 'address', DCMI.DCMI_ROCE_PORT, 0, address, mask);
-    const own = decodeStruct('dcmi_ip_addr', address);
-    if (own.u_addr.every((byte) => byte === 0)) throw new Unreadable('the port has no address');
-    const maskBytes = decodeStruct('dcmi_ip_addr', mask).u_addr;
-    const prefixBits = sum(Array.from(maskBytes, (byte) => byte.toString(2).replaceAll('0', '').length));
-    return `${addressText(own)}/${prefixBits}`;
+    return eitherOf(
+      () => this.addressOfType(DCMI.DCMI_IPADDR_TYPE_V4),
+      () => this.addressOfType(DCMI.DCMI_IPADDR_TYPE_V6),
+    );
   }
 
   networkProbe(): NetworkProbe {
     const result = new Int32Array(1);
     this.dcmi.ask(this.chip, 'networkProbe', result);
     return PROBE_RESULTS.get(Number(result[0])) ?? 'failed';
+  }
+
+  /** The manual calls the type an output, but the driver reads it, and answers for that type alone. */
+  private addressOfType(type: number): string {
+    const [address, mask] = [structBuffer('dcmi_ip_addr'), structBuffer('dcmi_ip_addr')];
+    for (const buffer of [address, mask]) buffer.writeInt32LE(type, STRUCTS.dcmi_ip_addr.fields.ip_type[0]);
+    this.dcmi.ask(this.chip, 'address', DCMI.DCMI_ROCE_PORT, 0, address, mask);
+    const own = decodeStruct('dcmi_ip_addr', address);
+    if (own.u_addr.every((byte) => byte === 0)) throw new Unreadable('the port has no address');
+    return `${addressText(own)}/${prefixBits(decodeStruct('dcmi_ip_addr', mask))}`;
   }
 
   private faultText(code: number): string {
