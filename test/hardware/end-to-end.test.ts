@@ -1,10 +1,12 @@
-// No --sim here: these run on whatever runtime the machine has. The devices must be idle.
+// No --sim here: these run on whatever runtime the machine has. The devices must be idle, and so all is in
+// one file: vitest would run two at once.
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { rowsOfKind, runCli, runJson, temporaryFolder } from '../support/cli.ts';
+import { describe, expect, test } from 'vitest';
+import { COLLECTIVE_NAMES } from '../../src/catalog/collectives.ts';
+import { rowsOfKind, runCli, runJson, startCli, temporaryFolder } from '../support/cli.ts';
 
-async function passing(command) {
-  const { code, report, errors } = await runJson(command);
+async function passing(command, options = {}) {
+  const { code, report, errors } = await runJson(command, options);
   expect({ code, errors }).toEqual({ code: 0, errors: [] });
   return report;
 }
@@ -65,4 +67,61 @@ test('check passes at its standard level, and against its own baseline', async (
   await passing(`check --level standard --output ${baseline}`);
   const report = await passing(`check --only host-bandwidth --baseline ${baseline} --max-regression 25%`);
   expect(rowsOfKind(report, 'comparison').some(({ verdict }) => verdict === 'same')).toBe(true);
+});
+
+describe("what the vendor's documents and source leave open", () => {
+  const FEW_CALLS = '-n 2 -w 1';
+
+  async function deviceCount() {
+    return rowsOfKind(await passing('devices'), 'device').length;
+  }
+
+  test('copies and fills take odd sizes at odd addresses', async () => {
+    const options = '--direction h2d,d2h,d2d --host-memory all --offset 1 -b 1 -e 3M -f 127';
+    expectRightAndTimed(rowsOfKind(await passing(`bench copy --devices 0 ${options} ${FEW_CALLS}`), 'copy'));
+  });
+
+  test.for(['--all-pairs', '--bidirectional', '--synchronous'])(
+    'peer access can be given and taken back, and the sender can make the copy, with %s',
+    async (options, { skip }) => {
+      skip((await deviceCount()) < 2, 'it takes two devices');
+      const report = await passing(`bench copy --devices 0,1 --direction p2p -b 1M -e 1M ${options}`);
+      const rows = rowsOfKind(report, 'copy');
+      skip(rows.length === 0, 'these devices have no peer access');
+      expectRightAndTimed(rows);
+    },
+  );
+
+  test.for([1, 2])(
+    'every collective runs on %i of the devices, as in the search for a fault',
+    async (ranks, { skip }) => {
+      skip((await deviceCount()) < ranks, 'it takes two devices');
+      expectRightAndTimed(rowsOfKind(await passing(`bench all --ranks ${ranks} -e 8K ${FEW_CALLS}`), 'collective'));
+    },
+  );
+
+  test('a stream that is held takes a whole round of collectives, also past the sizes of the AIV mode', async () => {
+    const env = { HCCL_OP_EXPANSION_MODE: 'AIV' };
+    const report = await passing('bench allreduce -t 1 -b 8K -e 2M -f 256 -n 100', { env });
+    expectRightAndTimed(rowsOfKind(report, 'collective'));
+  });
+
+  test('after peer copies, one process can make and destroy a communicator for each collective', () =>
+    passing(`check --only peer-bandwidth,${COLLECTIVE_NAMES.join(',')}`));
+
+  test('the devices serve again after their ranks were killed among collectives', async () => {
+    const { child, output, ended } = startCli('bench allreduce -b 1M -e 1M --duration 10m --debug');
+    let hasEnded = false;
+    ended.then(() => {
+      hasEnded = true;
+    });
+    try {
+      const isUnderWay = () => output.stderr.includes('aclrtEventElapsedTime');
+      await expect.poll(() => hasEnded || isUnderWay(), { timeout: 300_000 }).toBe(true);
+    } finally {
+      child.kill('SIGKILL');
+    }
+    expect((await ended).signal).toBe('SIGKILL');
+    await passing('check --wait 2m');
+  });
 });
