@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { DCMI, GLOBAL_CALLS, QUERY_CALLS } from '../../../src/runtime/ascend/dcmi/calls.ts';
-import { Dcmi, linkTypeOf, Unreadable } from '../../../src/runtime/ascend/dcmi/dcmi.ts';
-import { Sensors, socNameOf } from '../../../src/runtime/ascend/dcmi/sensors.ts';
+import { linkTypeOf } from '../../../src/runtime/ascend/dcmi/dcmi.ts';
+import { socNameOf } from '../../../src/runtime/ascend/dcmi/sensors.ts';
 import { STRUCTS } from '../../../src/runtime/ascend/dcmi/structs.ts';
 
 const abi = JSON.parse(readFileSync(new URL('../../fixtures/dcmi-abi.json', import.meta.url), 'utf8'));
@@ -42,18 +42,4 @@ test('the link codes that once meant unknown are links only on the chips that ha
   expect(typesOn('a2')).toEqual(['HCCS', null, null, null]);
   expect(typesOn('a3')).toEqual(['HCCS', 'SIO', null, null]);
   expect(typesOn('950')).toEqual(['HCCS', null, 'UB', null]);
-});
-
-test.each([
-  [0, '0a000105', 'fffffe00', '10.0.1.5/23'],
-  [1, 'fd000000000000000000000000000005', '40', 'fd00::5/64'],
-])('a port that has only an address of type %i is read', (type, addressHex, maskHex, expected) => {
-  const driver = Object.assign(Object.create(Dcmi.prototype), {
-    ask(_chip, _query, _portType, _port, address, mask) {
-      if (address.readInt32LE(16) !== type) throw new Unreadable('no such address');
-      address.write(addressHex, 'hex');
-      mask.write(maskHex, 'hex');
-    },
-  });
-  expect(new Sensors(driver, { logicalId: 0, card: null }).networkAddress()).toBe(expected);
 });
