@@ -28,18 +28,18 @@ static void make_visible(int logical) {
   devices[visible_count++].physical = sim_physical_id(logical);
 }
 
-/* As the vendor does: stop silently at the first bad token, but refuse a list that does not ascend. */
+/* As the vendor does: stop silently at the first bad character, but refuse a list that does not ascend. */
 static bool parse_visible_list(const char *text) {
   long previous = -1;
   for (;;) {
     size_t digits = strspn(text, "0123456789");
-    if (digits == 0 || (text[digits] != ',' && text[digits] != '\0')) break;
+    if (digits == 0) break;
     long logical = strtol(text, NULL, 10);
     if (logical >= sim_machine.device_count) break;
     if (logical <= previous) return false;
     make_visible(logical);
     previous = logical;
-    if (text[digits] == '\0') break;
+    if (text[digits] != ',') break;
     text += digits + 1;
   }
   return visible_count > 0;

@@ -134,6 +134,7 @@ static void expect_visible(const char *list, int code, uint32_t expected_count) 
 }
 
 SCENARIO("the visible list stops at a token with a space") { expect_visible("1, 2,3", 0, 1); }
+SCENARIO("the visible list keeps the number before a bad character") { expect_visible("0,2-3,5", 0, 2); }
 SCENARIO("the visible list stops at an id out of range") { expect_visible("1,3,8,5", 0, 2); }
 SCENARIO("a descending visible list gives 207004") { expect_visible("3,1", 207004, 0); }
 SCENARIO("a visible list with a repeat gives 207004") { expect_visible("1,1", 207004, 0); }
