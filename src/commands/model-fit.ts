@@ -55,7 +55,11 @@ export const command: CommandDefinition<FitFlags> = {
     report.environment.nodes = itemAt(reports, 0).report.environment.nodes;
     report.results = fit.rows;
     report.findings = [...findings, ...failedRuns, ...fit.findings];
-    if (save === undefined) return;
+    if (save === undefined) {
+      const advice = 'Add --save mine.json to keep it. --output writes only this report.';
+      report.findings.push(infoFinding('description-not-saved', 'the description was not saved', advice));
+      return;
+    }
     writeFileAtomically(save, descriptionText(fit.machine));
     const advice = `ascend-rt check --level standard --reference ${shellQuote(save)}${report.simulated ? ' --sim' : ''}`;
     report.findings.push(infoFinding('description-saved', `saved the description to ${save}`, advice));

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { loadMachine } from '../../src/model/machines.ts';
 import { errorOf, predicted } from '../model/support.ts';
 import { rowsOfKind, runCli, runJson, temporaryFolder } from '../support/cli.ts';
-import { savedFile } from '../support/reports.ts';
+import { reportOf, savedFile, sweepOf } from '../support/reports.ts';
 
 const PERTURBED = { formatVersion: 1, base: 'a2', links: { group: { collectiveGBps: 11 } }, launchUs: { HOST: 45 } };
 
@@ -36,6 +36,11 @@ test('from one jittered sweep of a perturbed machine, fit gives its times within
   ]);
   expect(healthy.code).toBe(0);
   expect([slowed.code, slowed.errors]).toMatchObject([5, [{ id: 'below-reference', suspects: [] }]]);
+});
+
+test('a fit without --save says that nothing was kept', async () => {
+  const { report } = await runJson(`model fit ${savedFile(reportOf(sweepOf([1, 1, 1])))}`);
+  expect(report.findings.map(({ id }) => id)).toContain('description-not-saved');
 });
 
 test('predict answers for 100,000 ranks, in the mode that the environment sets, with the keys of a run', async () => {
