@@ -20,6 +20,7 @@ describe('the command line', () => {
     ['bench allreduce --fault silent', /--fault is for the simulator/],
     ['bench allreduce --sim --cann /x', /each choose the runtime/],
     ['explain 1 --machine a3', /no meaning for explain/],
+    ['check --min-free 95', /would mean bytes/],
     ['bench allreduce --timeout 30', /not a duration/],
   ])('%s is a usage error, in JSON too', async (line, message) => {
     const { code, errors } = await runJson(line);

@@ -73,12 +73,16 @@ function newProgram(): Command {
 
 function toUsageError(error: CommanderError, argv: string[]): Error {
   const help = [PROGRAM_NAME, guessCommand(argv), '--help'].filter(Boolean).join(' ');
+  const meant = error.code === 'commander.unknownCommand' && COMMANDS.find(({ name }) => lastWord(name) === argv[0]);
+  if (meant) return usageError(`unknown command '${argv[0]}'`, `Did you mean ${PROGRAM_NAME} ${meant.name}?`);
   if (error.code === 'commander.help') return usageError('no command given', 'Choose one from the list above.');
   return usageError(error.message.replace(/^error: /, '').replace('\n', ' '), `See ${help}.`);
 }
 
 /** Reads a command line; `undefined` when it only asked for help or the version, which are then printed. */
 export async function parseCommandLine(argv: string[]): Promise<Invocation | undefined> {
+  // Commander's own help command goes only one word deep.
+  if (argv[0] === 'help') return parseCommandLine([...argv.slice(1), '--help']);
   const program = newProgram();
   let invocation: Invocation | undefined;
   for (const entry of COMMANDS) {

@@ -97,6 +97,9 @@ export const command: CommandDefinition<CollectiveFlags> = {
     applyBlocking(context, flags);
     const job = await openJob(context, flags);
     const members = await job.members();
+    if (flags.minBusbw && members.length === 1) {
+      throw usageError('one rank has no bus bandwidth to hold to --min-busbw', 'Use two or more.');
+    }
     Object.assign(report.options, { ranks: members.length }, resolvedOptions(request));
 
     const plan = await planFor(job.session, members, request);

@@ -108,7 +108,8 @@ export const command: CommandDefinition<CopyFlags> = {
     requireRoom(sweepSizes(wishes.sweep).at(-1) ?? 0, opened, wishes);
     const places = opened.map(({ place }) => place);
     if (wishes.directions.includes('p2p') && places.length === 1) {
-      context.defer(() => void report.results.push(testRow('p2p', 'not-applicable', 'it takes two devices')));
+      const outcome = chosen.length > 1 ? 'unavailable' : 'not-applicable';
+      context.defer(() => void report.results.push(testRow('p2p', outcome, 'it takes two working devices')));
     }
     const rounds = await usablePairs(context, session, pairsToCopy(places, wishes));
     // Deferred, so that wrong data is reported also when the run is cut short.

@@ -34,6 +34,9 @@ interface CheckFlags extends JobFlags, CompareOptions, ReferenceFlags {
 const TEST_NAMES = TESTS.map(({ name }) => name);
 
 function parseFreeFloor(text: string): FreeMemoryFloor {
+  if (/^[\d.]+$/.test(text.trim()) && Number(text) > 0 && Number(text) <= 100) {
+    throw usageError(`${text} would mean bytes, and always pass`, `Write ${text}% or ${text}G.`);
+  }
   if (!text.trim().endsWith('%')) return { bytes: parseSize(text) };
   const percent = parsePercent(text);
   if (percent > 100) throw usageError(`${text} is more than all of the memory`, 'Give a share such as 95%, or a size.');

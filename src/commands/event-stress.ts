@@ -9,6 +9,7 @@ import { addBlockingFlag, applyBlocking, type BlockingFlags } from './shared/blo
 import type { CommandDefinition, Context } from './shared/command.ts';
 import { addFindings, onEach } from './shared/each-device.ts';
 import { flag, integer } from './shared/flags.ts';
+import { runtimeFlags } from './shared/global-options.ts';
 import { askDriver, openWorkingDevices } from './shared/open-devices.ts';
 import { openSession } from './shared/session.ts';
 
@@ -78,7 +79,13 @@ async function stress(context: Context, session: Session, places: Place[], flags
   for (const pooled of poolings) {
     const options = { streams, seed, pooled, fastLaunch, fastSync, operations, durationMs, onRows };
     const { findings } = await stressEventsOnAll(session, places, options);
-    addFindings(context, findings);
+    const runtime = runtimeFlags(context.global);
+    const onSameRuntime = (advice: string | null): string | null =>
+      advice?.replace(/ascend-rt event-stress .*/, (line) => [line, ...runtime].join(' ')) ?? null;
+    addFindings(
+      context,
+      findings.map((finding) => ({ ...finding, advice: onSameRuntime(finding.advice) })),
+    );
     if (findings.length > 0) return;
   }
 }

@@ -47,7 +47,7 @@ function findingsOfRun(place: Place, setup: StressSetup, { figures, firstFailure
   const { checks, misordered, corrupted, leaks, operations } = figures;
   const { node, device } = place;
   const flags = `--seed ${setup.seed} --streams ${setup.streams} --iters ${operations}${setup.pooled ? '' : ' --no-pool'}`;
-  const repeat = `Repeat it with: ascend-rt event-stress --devices ${device} ${flags}`;
+  const repeat = `To repeat it:\n  ascend-rt event-stress --devices ${device} ${flags}`;
   const describe = (count: number, what: string): string =>
     `on device ${device}, ${count} of ${plural(checks, 'check')} found ${what}, first in operation ${firstFailure} of --seed ${setup.seed}`;
   const suspects = [{ node, device }];

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { runCheck } from '../support/check.ts';
-import { rowsOfKind, temporaryFolder } from '../support/cli.ts';
+import { rowsOfKind, runJson, temporaryFolder } from '../support/cli.ts';
 
 const THREE = '--devices 0-2';
 
@@ -28,6 +28,8 @@ describe('check', () => {
   test.each([
     ['--only allreduce --timeout 1s --fault stall:device=1', 1, ['1']],
     ['--only allreduce --fault silent', 1, []],
+    ['--only allreduce --fault error:call=HcclGetRootInfo', 1, []],
+    ['--fault busy:device=2', 4, ['2']],
     ['--only event-order --fault early-event', 1, []],
     ['--expect-devices 8 --only device-count --fault missing:device=5', 1, ['physical 5']],
     ['--min-free 95% --only free-memory --fault held-memory:device=2,bytes=50G', 4, ['2']],
@@ -36,6 +38,16 @@ describe('check', () => {
   ])('%s exits %i with the suspects %j', async (options, status, expected) => {
     const { code, suspects } = await runCheck(`${THREE} ${options}`);
     expect([code, suspects]).toEqual([status, expected]);
+  });
+
+  test("a bad HCCL setting is the image's fault and no device's, in a benchmark too", async () => {
+    const settings = { env: { HCCL_CONNECT_TIMEOUT: '10' } };
+    const runs = [
+      await runCheck('--devices 0,1', settings),
+      await runJson('bench allreduce --sim --ranks 2', settings),
+    ];
+    for (const { code, errors } of runs)
+      expect([code, errors]).toMatchObject([3, [{ id: 'hccl-bad-value', suspects: [] }]]);
   });
 
   test('--wait retries a busy device until its time is up', async () => {

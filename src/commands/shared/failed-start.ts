@@ -1,6 +1,7 @@
+import { stopsHccl } from '../../diagnose/doctor/hccl-causes.ts';
 import type { Session } from '../../jobs/session.ts';
 import { within } from '../../jobs/waiting.ts';
-import type { Finding } from '../../report/findings.ts';
+import { type Finding, infoFinding } from '../../report/findings.ts';
 import type { Context } from './command.ts';
 
 const EXAMINATION_LIMIT_MS = 5000;
@@ -17,5 +18,11 @@ export async function explainFailedStart({ report, signal, global }: Context, se
   if (failure.length === 0 || report.results.length > 0 || signal.aborted) return;
   const { examine } = await import('../../diagnose/doctor/examine.ts');
   const explained = await within(EXAMINATION_LIMIT_MS, examine(session, { devices: global.devices, failure }));
-  if (explained) report.findings = [...explained, ...report.findings.filter((finding) => !failure.includes(finding))];
+  if (!explained) return;
+  // A mistyped HCCL_* variable must not take a device out of service.
+  const excused = (finding: Finding): Finding =>
+    explained.some(stopsHccl) && finding.id === 'call-failed' && finding.message.startsWith('Hccl')
+      ? infoFinding('consequence', `as a result, ${finding.message}`)
+      : finding;
+  report.findings = [...explained.map(excused), ...report.findings.filter((finding) => !failure.includes(finding))];
 }

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { FORMAT_NAMES, type Format } from '../../render/formats.ts';
 import { usageError } from '../../report/errors.ts';
 import { parseDeviceList } from '../../report/id-lists.ts';
+import { shellQuote } from '../../report/text.ts';
 import { parseDurationMs } from '../../report/units.ts';
 import type { CommandDefinition } from './command.ts';
 import { flag, oneOf, repeatable } from './flags.ts';
@@ -114,4 +115,20 @@ export function resolveGlobalOptions(
     debug: flags.debug ?? false,
     color: flags.color ?? true,
   };
+}
+
+/** The flags that chose the runtime, quoted, for a line that is to run on the same one. */
+export function runtimeFlags(global: GlobalOptions): string[] {
+  const valued = {
+    '--cann': global.cann,
+    '--plugin': global.plugin,
+    '--plugin-layout': global.pluginLayout,
+    '--paddle-lib': global.paddleLib,
+    '--machine': global.machine,
+    '--sim-cann': global.simCann,
+  };
+  const given = Object.entries(valued).flatMap(([name, value]) => (value === undefined ? [] : [name, value]));
+  return [...(global.sim ? ['--sim'] : []), ...given, ...global.faults.flatMap((fault) => ['--fault', fault])].map(
+    shellQuote,
+  );
 }

@@ -50,6 +50,8 @@ async function setUpLocalNode(global: GlobalOptions, node: number): Promise<Node
 /** Gets ready to run workers, and sees to it that they end with the command. No library is loaded yet. */
 export async function openSession(context: Context, gather?: NodeGatherer): Promise<Session> {
   const { global, report } = context;
+  // The library has the last word, but a run may end before any is loaded.
+  report.simulated ||= global.sim;
   const setUp = (index: number): Promise<NodeLink> => setUpLocalNode(global, index);
   const nodes = gather ? await gather(setUp) : [await setUp(0)];
   context.signal.throwIfAborted();

@@ -1,5 +1,6 @@
 import type { CollectiveSupport } from '../../catalog/collective-support.ts';
 import { COLLECTIVE_NAMES } from '../../catalog/collectives.ts';
+import { mergeFindings } from '../../jobs/failure-findings.ts';
 import type { Measured } from '../../jobs/measured.ts';
 import type { Place } from '../../jobs/protocol.ts';
 import { coreTasks } from '../../jobs/task-reference.ts';
@@ -69,12 +70,17 @@ async function exerciseAll(gate: Gate, exercise: Exercise): Promise<Measured<Col
       (place) => !errors.some(({ suspects }) => suspects.some((suspect) => covers(suspect, place))),
     );
     if (rest.length === places.length || errors.some(({ status }) => status !== 'fault')) {
-      if (errors.some(({ status }) => status === 'fault'))
-        gate.collectivesBroken = `${exercise.collective} failed on all devices`;
+      if (errors.some(({ status }) => status === 'fault')) gate.unlocatedFailure = exercise.collective;
       break;
     }
+    if (rest.length === 0) {
+      // Each in turn was blamed, so none of them is the cause.
+      gate.unlocatedFailure = exercise.collective;
+      const alike = mergeFindings(result.findings);
+      return { rows: [], findings: alike.map((finding) => ({ ...finding, suspects: [], advice: UNLOCATED_ADVICE })) };
+    }
     places = rest;
-    pending.splice(0, pending.length, ...(rest.length > 0 ? groupsOf(rest) : []));
+    pending.splice(0, pending.length, ...groupsOf(rest));
   }
   return result;
 }
@@ -90,7 +96,12 @@ function collectiveTest(
     level,
     needsDevices: true,
     async run(gate) {
-      if (gate.collectivesBroken) return { skipped: 'blocked', reason: gate.collectivesBroken };
+      if (gate.whyNoCollectives) return { skipped: 'blocked', reason: gate.whyNoCollectives };
+      if (gate.working.length < 2) {
+        const isOwed = exercise.sizes === SWEEP_SIZES && gate.options.minBusbw !== undefined;
+        const skipped = gate.places.length > 1 ? 'blocked' : isOwed ? 'unavailable' : 'not-applicable';
+        return { skipped, reason: 'it takes two working devices' };
+      }
       const result = await exerciseAll(gate, exercise);
       if ('skipped' in result) return result;
       const conclusion = result.rows.length > 0 ? conclude(result.rows, gate) : {};

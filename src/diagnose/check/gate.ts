@@ -9,6 +9,7 @@ import type { Report } from '../../report/report.ts';
 import type { DeviceRow } from '../../report/rows/device.ts';
 import type { CompareOptions } from '../compare.ts';
 import type { Examination } from '../doctor/examine.ts';
+import { stopsHccl } from '../doctor/hccl-causes.ts';
 import type { Judge } from '../expectations.ts';
 import { Layout } from './layout.ts';
 
@@ -38,8 +39,8 @@ export class Gate {
   /** Every device under test. Empty until `open` has run. */
   places: Place[] = [];
   readonly identities = new Map<string, DeviceIdentity>();
-  /** Why no further collective is worth trying: each would fail alike, and a hang costs a whole timeout. */
-  collectivesBroken: string | undefined;
+  /** A collective that failed with no part to blame. */
+  unlocatedFailure: string | undefined;
   private readonly broken: Suspect[] = [];
   private inventoriesRead: Promise<NodeInventory[]> | undefined;
 
@@ -55,6 +56,12 @@ export class Gate {
     return this.places.filter((place) => !this.broken.some((suspect) => covers(suspect, place)));
   }
 
+  /** Why no collective is worth trying: each would fail alike, and a hang costs a whole timeout. */
+  get whyNoCollectives(): string | undefined {
+    if (this.unlocatedFailure) return `${this.unlocatedFailure} failed on all devices`;
+    return this.report.findings.some(stopsHccl) ? 'HCCL cannot start here' : undefined;
+  }
+
   /** Leaves the suspects of these errors out of later tests, which can then find a second fault. */
   exclude(errors: readonly Finding[]): void {
     const breaking = errors.filter(({ status, id }) => status !== 'slow' && id !== 'device-missing');
@@ -64,6 +71,7 @@ export class Gate {
   /** What the driver knows, read once. It opens no device. */
   inventories(): Promise<NodeInventory[]> {
     this.inventoriesRead ??= readNodeInventories(this.session, { open: 'never', topology: true }).then((nodes) => {
+      this.report.simulated ||= nodes.some(({ simulated }) => simulated);
       for (const row of nodes.flatMap(({ devices }) => devices)) this.identities.set(placeKey(row), row);
       return nodes;
     });

@@ -70,7 +70,7 @@ export const networkTest: CheckTest = {
   async run(gate) {
     const nodes = byNode(gate.working);
     if (nodes.length < 2) return notApplicable('it takes two nodes');
-    if (gate.collectivesBroken) return { skipped: 'blocked', reason: gate.collectivesBroken };
+    if (gate.whyNoCollectives) return { skipped: 'blocked', reason: gate.whyNoCollectives };
     const rounds = neighbourRounds(nodes);
     const [anyPair] = rounds.flat();
     const reason = anyPair

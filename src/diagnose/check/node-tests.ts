@@ -8,8 +8,8 @@ import { formatBytes, GIB, plural } from '../../report/units.ts';
 import type { MemoryInfo } from '../../runtime/backend.ts';
 import { examine } from '../doctor/examine.ts';
 import { healthFindings, missingDeviceFindings } from '../health.ts';
-import type { FreeMemoryFloor, Gate } from './gate.ts';
-import { type CheckTest, notApplicable, type TestResult } from './test.ts';
+import { covers, type FreeMemoryFloor, type Gate } from './gate.ts';
+import { type CheckTest, errorsIn, notApplicable, type TestResult } from './test.ts';
 
 /** Room for a communicator's own buffers and for ours. */
 const DEFAULT_FLOOR: FreeMemoryFloor = { bytes: GIB };
@@ -68,7 +68,14 @@ async function sensorTest(gate: Gate, reading: 'health' | 'ecc', chosen: number[
     (unread && `device ${unread.device}: ${unread.unreadable[reading]}`) ??
     (rows.length === 0 ? 'the driver lists no device' : undefined);
   const shown = reading === 'health' ? rows : [];
-  if (reason !== undefined) return { skipped: 'unavailable', reason, findings, rows: shown };
+  if (reason !== undefined) {
+    // The driver also refuses to read a device that someone else holds, and that is no fault of the image.
+    const busy = errorsIn(gate.report.findings).filter(({ status }) => status === 'busy');
+    const isHeld = (row: DeviceRow): boolean =>
+      busy.some(({ suspects }) => suspects.length === 0 || suspects.some((suspect) => covers(suspect, row)));
+    const explained = busy.length > 0 && rows.every((row) => row[reading] !== null || isHeld(row));
+    return { skipped: explained ? 'blocked' : 'unavailable', reason, findings, rows: shown };
+  }
   return { findings, rows: shown, detail: reading === 'health' ? 'no serious alarm' : 'no multi-bit error' };
 }
 

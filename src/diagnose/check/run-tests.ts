@@ -21,6 +21,12 @@ function lenient(finding: Finding, ignore: readonly string[]): Finding {
   return { ...finding, severity: 'info', status: undefined, message: `ignored: ${finding.message}`, suspects: [] };
 }
 
+/** Falling short of a built-in figure is said for one test, and not at all once a slow part has been named. */
+function worthSaying(shortfalls: Finding[], known: readonly Finding[]): Finding[] {
+  const isOld = known.some(({ id, status }) => id === 'below-expected' || status === 'slow');
+  return shortfalls.filter(({ id }) => !(isOld && id === 'below-expected'));
+}
+
 /** Runs tests in turn, adding each one's row, measurements and findings to the report as it ends. */
 export class TestRunner {
   private waitLeftMs: number;
@@ -59,7 +65,9 @@ export class TestRunner {
       return { skipped: 'blocked', reason: 'no device is left to test' };
     const result = await test.run(this.gate).catch((error): TestResult => ({ findings: findingsOf(error) }));
     const { options, identities } = this.gate;
-    const findings = [...(result.findings ?? []), ...options.judge(result.rows ?? [], [...identities.values()])];
+    const own = result.findings ?? [];
+    const shortfalls = options.judge(result.rows ?? [], [...identities.values()]);
+    const findings = [...own, ...worthSaying(shortfalls, [...this.gate.report.findings, ...own])];
     return { ...result, findings: findings.map((finding) => lenient(finding, this.leniency.ignore)) };
   }
 

@@ -15,6 +15,8 @@ export interface RankState {
 
 type Unfinished = RankState & Required<Pick<RankState, 'stuck'>>;
 
+const LONE_ADVICE =
+  'The call did not fail on the other ranks, so look at this device first: `ascend-rt explain ~/ascend/log`.';
 const NARROWING_ADVICE = 'Any rank can hold up or break all the others. Run ascend-rt check to find which.';
 
 function isWait(call: string | null): boolean {
@@ -41,7 +43,12 @@ function blameFailures(failed: readonly RankState[], ranks: number): Finding[] {
   const independent = failed.filter((state) => !inPeerCall(state));
   // Once a rank has died or failed on its own, what its peers' collectives return is only the echo.
   if (independent.length > 0) return findingsOf(independent);
-  if (failed.length < ranks || ranks === 1) return findingsOf(failed);
+  if (ranks === 1) return findingsOf(failed);
+  if (failed.length < ranks) {
+    return findingsOf(failed).map((finding) =>
+      finding.status === 'fault' ? { ...finding, advice: LONE_ADVICE } : finding,
+    );
+  }
   return findingsOf(failed).map((finding) => ({
     ...finding,
     message: `on every rank, ${finding.message}`,

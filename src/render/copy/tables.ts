@@ -79,14 +79,18 @@ export function sideBySideTable(rows: Copies, report: Report): Table {
         cell: (size) => fixed(sum(size.map(({ bandwidthGBps }) => bandwidthGBps ?? 0)), 1),
         needs: ([{ concurrent, mode }]) => concurrent && mode !== 'latency',
       },
-      { header: 'least reached', cell: leastReached, needs: hasExpectation },
+      { header: 'least reached', cell: leastReached, needs: hasExpectation, optional: true },
       {
         header: 'expected us',
         cell: (size) => fixed(median(size.map(({ expected, timeUs }) => expected?.timeUs ?? timeUs.median)), 2),
         needs: (size) => size.every(({ expected }) => expected),
         optional: true,
       },
-      { header: 'time us', cell: (size) => fixed(median(size.map(({ timeUs }) => timeUs.median)), 2), optional: true },
+      {
+        header: 'median us',
+        cell: (size) => fixed(median(size.map(({ timeUs }) => timeUs.median)), 2),
+        optional: true,
+      },
     ],
   );
 }
@@ -99,7 +103,11 @@ export function matrixTable(rows: Copies): Table {
   const sentBy = (device: number): CopyRow[] => sent.get(device) ?? [];
   const peerFields = ids.map((peer): Field<number> => {
     const goesThere = (row: CopyRow): boolean => row.peer === peer;
-    return { header: `to ${peer}`, cell: (device) => gridCell(sentBy(device).find(goesThere), peakGBps) };
+    const cell = (device: number): Cell => {
+      const row = sentBy(device).find(goesThere);
+      return row || device === peer ? gridCell(row, peakGBps) : '';
+    };
+    return { header: `to ${peer}`, cell };
   });
   return fieldTable(ids, [
     { header: 'from', cell: String },
@@ -108,6 +116,7 @@ export function matrixTable(rows: Copies): Table {
       header: 'least reached',
       cell: (device) => leastReached(sentBy(device)),
       needs: (device) => sentBy(device).some(({ expected }) => expected),
+      optional: true,
     },
   ]);
 }

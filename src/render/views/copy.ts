@@ -46,7 +46,9 @@ function matrixSections(rows: Copies, report: Report): Section[] {
     const [first] = matrix;
     const where = report.environment.nodes.length > 1 ? ` on node ${first.node}` : '';
     const title = titleOf(first, `${unitOf(first)} at ${formatBytes(first.bytes)}${where}`);
-    return { title, ...matrixTable(matrix), notes: checkNotes(matrix) };
+    const table = matrixTable(matrix);
+    const isWhole = matrix.length === table.rows.length * (table.rows.length - 1);
+    return { title, ...table, notes: [...checkNotes(matrix), ...(isWhole ? [] : ['An empty cell was not measured.'])] };
   });
 }
 

@@ -19,7 +19,11 @@ export const view: View<'memory-test'> = (rows, report) => [
     ...fieldTable(rows, [
       { header: 'device', cell: (row) => devicePlace(row, report) },
       { header: 'tested', cell: ({ testedBytes }) => formatBytes(testedBytes) },
-      { header: 'coverage', cell: ({ coveragePercent }) => percentCell(coveragePercent, 1) },
+      {
+        header: 'coverage',
+        cell: ({ coveragePercent }) =>
+          coveragePercent && coveragePercent < 0.1 ? '<0.1%' : percentCell(coveragePercent, 1),
+      },
       { header: 'time', cell: ({ durationMs }) => formatDuration(durationMs) },
       { header: 'data', cell: verdictCell, wrap: true },
     ]),
