@@ -3,6 +3,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { COLLECTIVE_NAMES } from '../../src/catalog/collectives.ts';
+import { socFamily } from '../../src/catalog/socs.ts';
 import { rowsOfKind, runCli, runJson, startCli, temporaryFolder } from '../support/cli.ts';
 
 async function passing(command, options = {}) {
@@ -19,7 +20,7 @@ function expectRightAndTimed(rows) {
 test('doctor finds nothing wrong', () => passing('doctor'));
 
 test('the driver and the runtime agree about the devices', async () => {
-  const devices = rowsOfKind(await passing('devices --topology'), 'device');
+  const devices = rowsOfKind(await passing('devices'), 'device');
   const memory = rowsOfKind(await passing('memstat'), 'memory');
   expect(memory.map(({ device }) => device)).toEqual(devices.map(({ device }) => device));
   for (const [index, row] of devices.entries()) {
@@ -29,6 +30,12 @@ test('the driver and the runtime agree about the devices', async () => {
     expect(row.powerW).toSatisfy((watts) => watts === null || (watts > 5 && watts < 1500));
     expect(memory[index].totalBytes / row.totalBytes).toSatisfy((share) => share > 0.75 && share <= 1.05);
   }
+});
+
+test('the driver gives the links between the devices', async ({ skip }) => {
+  const [{ name }] = rowsOfKind(await passing('devices'), 'device');
+  skip(['910a', '310p'].includes(String(socFamily(name))), 'the driver has no topology for this chip');
+  await passing('devices --topology');
 });
 
 test('memory can be probed, and keeps its patterns', async () => {
