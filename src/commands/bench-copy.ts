@@ -9,9 +9,10 @@ import { mergeFindings } from '../jobs/failure-findings.ts';
 import type { Session } from '../jobs/session.ts';
 import { coreTasks } from '../jobs/task-reference.ts';
 import { itemAt } from '../report/collections.ts';
-import { findingsOf } from '../report/errors.ts';
+import { environmentError, findingsOf } from '../report/errors.ts';
 import { warningFinding } from '../report/findings.ts';
 import { type Report, rowsOf } from '../report/report.ts';
+import { involvesHost } from '../report/rows/copy.ts';
 import type { DeviceRow } from '../report/rows/device.ts';
 import { testRow } from '../report/rows/test.ts';
 import { addCopyFlags, type CopyFlags, type CopyWishes, wishesOf } from './copy/flags.ts';
@@ -35,6 +36,24 @@ function recordOptions({ options }: Report, { directions, hostMemories, sweep, p
     iters: plan.calls,
     warmup_iters: plan.warmupCalls,
   });
+}
+
+/** Where no memory can be pinned, pageable copies stand in, unless the copies were to overlap. */
+async function possibleWishes(
+  context: Context,
+  session: Session,
+  asked: CopyWishes,
+  { minH2d }: CopyFlags,
+): Promise<CopyWishes> {
+  const { whyNoPinnedMemory: reason } = (await session.runtime(0)).capabilities;
+  const pins = asked.directions.some(involvesHost) && asked.hostMemories.some((memory) => memory !== 'pageable');
+  if (reason === undefined || !pins) return asked;
+  if (minH2d !== undefined) {
+    throw environmentError('no-pinned-memory', `--min-h2d cannot be judged: ${reason}`, 'Add --host-memory pageable.');
+  }
+  context.defer(() => void context.report.results.push(testRow('pinned copies', 'not-applicable', reason)));
+  if (!asked.bidirectional) return { ...asked, hostMemories: ['pageable'] };
+  return { ...asked, directions: asked.directions.filter((direction) => !involvesHost(direction)) };
 }
 
 async function bindToNearCpus(context: Context, session: Session, inventory: DeviceRow[]): Promise<void> {
@@ -96,12 +115,13 @@ export const command: CommandDefinition<CopyFlags> = {
   ],
   async run(context, flags) {
     const { report } = context;
-    const wishes = wishesOf(flags);
+    const asked = wishesOf(flags);
     const judgeAgainstModel = prepareJudge(context, flags);
-    recordOptions(report, wishes);
+    recordOptions(report, asked);
     applyBlocking(context, flags);
     const session = await openSession(context);
     const chosen = await chooseDevices(session, 0, context.global.devices);
+    const wishes = await possibleWishes(context, session, asked, flags);
     const inventory = await askDriver(session, chosen);
     if (flags.bind) await bindToNearCpus(context, session, inventory);
     const opened = await openWorkingDevices(context, session, chosen, inventory);

@@ -41,3 +41,12 @@ test('event-stress catches streams that do not wait', async () => {
   const { code } = await runThrough({ faults: ['streams-do-not-wait'] }, 'event-stress --devices 0');
   expect(code).toBe(1);
 });
+
+test('without host memory, pinned copies are skipped and pageable ones measured, but not held to a floor', async () => {
+  const [build, line] = [{ without: /^host_memory/ }, 'bench copy --devices 0 --direction h2d -e 8K -n 7'];
+  const { report } = await runThrough(build, line);
+  expect(rowsOfKind(report, 'copy')).toMatchObject([{ hostMemory: 'pageable' }]);
+  expect(rowsOfKind(report, 'test')).toMatchObject([{ name: 'pinned copies', outcome: 'not-applicable' }]);
+  expect(rowsOfKind((await runThrough(build, `${line} --bidirectional`)).report, 'copy')).toEqual([]);
+  expect((await runThrough(build, `${line} --min-h2d 1`)).code).toBe(3);
+});

@@ -25,7 +25,7 @@ function notesOn(plugin: Plugin): string[] {
     `${plugin.title} is used with ${plugin.layoutExplanation}`,
     'a plugin cannot time events, so times are from the host clock and include waiting for the stream',
     ...fallbackNotes(plugin),
-    ...(noHostMemory ? [`${noHostMemory}, so ordinary memory stands in wherever pinned memory is asked for`] : []),
+    ...(noHostMemory ? [`${noHostMemory}, so all host memory is pageable`] : []),
   ];
 }
 
