@@ -41,7 +41,11 @@ function isolated() {
     await eventually(() => expect(marker.pids()).toEqual([]), 3000);
     expect([...readdirSync(scratch), ...readdirSync(cwd).filter((name) => name.endsWith('.tmp'))]).toEqual([]);
   };
-  return { cwd, options: { cwd, env: { ...marker.env, TMPDIR: scratch } }, expectNothingLeft };
+  return {
+    cwd,
+    options: { cwd, env: { ...marker.env, TMPDIR: scratch, HCCL_OP_EXPANSION_MODE: 'AIV' } },
+    expectNothingLeft,
+  };
 }
 
 async function expectTrueEnding(command, { kind, call }) {
