@@ -1,4 +1,7 @@
-const WINDOW_CHARS = 8;
+/** A phrase is known by the two windows in one run of its characters, so a line is tried at every second offset. */
+const RUN_CHARS = 8;
+const WINDOW_CHARS = 7;
+const STRIDE = 2;
 const SLOTS = 2 ** 16;
 const MAX_GAP_CHARS = 200;
 /** Nearly every line of some log has one of these, so a phrase is better found by another part of it. */
@@ -15,26 +18,26 @@ export interface PhraseMatch<Value> {
 }
 
 /**
- * Hashes the eight bytes at `offset` to one of `SLOTS`, ignoring letter case. This runs for every byte of a log,
+ * Hashes the seven bytes at `offset` to one of `SLOTS`, ignoring letter case. This runs all through a log,
  * and V8 makes it several times faster with literals than with the bundle's named constants.
  */
 const slotAt = (bytes: DataView, offset: number): number =>
   (Math.imul(bytes.getInt32(offset, true) | 0x20202020, 0x9e3779b1) +
-    Math.imul(bytes.getInt32(offset + 4, true) | 0x20202020, 0x85ebca6b)) >>>
+    Math.imul(bytes.getInt32(offset + 3, true) | 0x20202020, 0x85ebca6b)) >>>
   16;
 
-/** The run of `WINDOW_CHARS` characters of a phrase that ordinary lines are least likely to have. */
-function rarestWindow(phrase: string): string {
+/** The run of `RUN_CHARS` characters of a phrase that ordinary lines are least likely to have. */
+function rarestRun(phrase: string): string {
   const text = phrase.toLowerCase();
   const masked = text.replace(COMMON_WORDS, (word) => '\0'.repeat(word.length));
   let best = { start: -1, commonChars: Number.POSITIVE_INFINITY };
-  for (let start = 0; start + WINDOW_CHARS <= text.length; start++) {
-    const window = masked.slice(start, start + WINDOW_CHARS);
-    const commonChars = window.split('\0').length;
-    if (!window.includes('*') && commonChars < best.commonChars) best = { start, commonChars };
+  for (let start = 0; start + RUN_CHARS <= text.length; start++) {
+    const run = masked.slice(start, start + RUN_CHARS);
+    const commonChars = run.split('\0').length;
+    if (!run.includes('*') && commonChars < best.commonChars) best = { start, commonChars };
   }
-  if (best.start < 0) throw new RangeError(`"${phrase}" has no run of ${WINDOW_CHARS} characters`);
-  return text.slice(best.start, best.start + WINDOW_CHARS);
+  if (best.start < 0) throw new RangeError(`"${phrase}" has no run of ${RUN_CHARS} characters`);
+  return text.slice(best.start, best.start + RUN_CHARS);
 }
 
 function patternOf(phrase: string): RegExp {
@@ -58,24 +61,26 @@ export class PhraseIndex<Value> {
   }
 
   add(phrase: string, value: Value): void {
-    this.scratch.write(rarestWindow(phrase), 'latin1');
-    const slot = slotAt(this.view, 0);
-    this.occupied[slot] = 1;
-    this.phrasesBySlot.set(slot, [...(this.phrasesBySlot.get(slot) ?? []), { pattern: patternOf(phrase), value }]);
+    this.scratch.write(rarestRun(phrase), 'latin1');
+    const entry = { pattern: patternOf(phrase), value };
+    for (let offset = 0; offset < STRIDE; offset++) {
+      const slot = slotAt(this.view, offset);
+      this.occupied[slot] = 1;
+      this.phrasesBySlot.set(slot, [...(this.phrasesBySlot.get(slot) ?? []), entry]);
+    }
   }
 
   find(line: string): PhraseMatch<Value>[] {
     // Latin-1 keeps one byte for each character. That garbles the others, which at worst costs a needless try.
     const lastOffset = this.scratch.write(line, 0, this.scratch.length, 'latin1') - WINDOW_CHARS;
     const matches: PhraseMatch<Value>[] = [];
-    const tried: number[] = [];
-    for (let offset = this.nextHit(0, lastOffset); offset >= 0; offset = this.nextHit(offset + 1, lastOffset)) {
-      const slot = slotAt(this.view, offset);
-      if (tried.includes(slot)) continue;
-      tried.push(slot);
-      for (const { pattern, value } of this.phrasesBySlot.get(slot) ?? []) {
-        const index = line.search(pattern);
-        if (index >= 0) matches.push({ value, index });
+    const tried: Phrase<Value>[] = [];
+    for (let offset = this.nextHit(0, lastOffset); offset >= 0; offset = this.nextHit(offset + STRIDE, lastOffset)) {
+      for (const phrase of this.phrasesBySlot.get(slotAt(this.view, offset)) ?? []) {
+        if (tried.includes(phrase)) continue;
+        tried.push(phrase);
+        const index = line.search(phrase.pattern);
+        if (index >= 0) matches.push({ value: phrase.value, index });
       }
     }
     return matches;
@@ -83,7 +88,8 @@ export class PhraseIndex<Value> {
 
   private nextHit(firstOffset: number, lastOffset: number): number {
     const { occupied, view } = this;
-    for (let offset = firstOffset; offset <= lastOffset; offset++) {
+    const stride = STRIDE;
+    for (let offset = firstOffset; offset <= lastOffset; offset += stride) {
       if (occupied[slotAt(view, offset)] !== 0) return offset;
     }
     return -1;
