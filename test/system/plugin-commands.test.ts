@@ -16,6 +16,7 @@ describe.each([
     ['bench copy -e 8K -n 7', 'copy'],
     ['event-stress', 'event-stress'],
     ['check', 'test'],
+    ['profile', 'host-call'],
   ])('runs %s', async (line, kind) => {
     const { code, errors, report } = await runThrough(build, `--devices 0,1 ${line}`);
     expect({ code, errors }).toEqual({ code: 0, errors: [] });

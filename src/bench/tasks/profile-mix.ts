@@ -1,12 +1,17 @@
 import { range } from '../../report/id-lists.ts';
 import { MIB } from '../../report/units.ts';
-
 import type { Workbench } from '../workbench.ts';
 import { rankIn } from './collective.ts';
 
 const CHUNKS = 4;
 const CHUNK_BYTES = 2 * MIB;
 const ALL_REDUCE = { collective: 'allreduce', dataType: 'fp32', op: 'sum', root: 0, shift: 0 } as const;
+
+interface PipelineInput {
+  device: number;
+  /** `null` where there is no all-reduce; a copy within the device then takes its place. */
+  member: { rank: number; ranks: number } | null;
+}
 
 function floatsOf(bytes: Buffer): Float32Array {
   return new Float32Array(bytes.buffer, bytes.byteOffset, bytes.length / Float32Array.BYTES_PER_ELEMENT);
@@ -16,9 +21,9 @@ function floatsOf(bytes: Buffer): Float32Array {
  * A training step in small: each chunk is uploaded, all-reduced and downloaded, on three streams that events keep in
  * order, so that one chunk's copies overlap another's collective. Returns how many elements came back wrong.
  */
-export function pipeline(workbench: Workbench, input: { device: number; rank: number; ranks: number }): number {
-  const { rank, ranks } = input;
-  const { communicator } = rankIn(workbench);
+export function pipeline(workbench: Workbench, input: PipelineInput): number {
+  const { rank, ranks } = input.member ?? { rank: 0, ranks: 1 };
+  const communicator = input.member && rankIn(workbench).communicator;
   const device = workbench.device(input.device);
   using host = device.allocatePinned(CHUNKS * CHUNK_BYTES);
   using inputs = device.allocate(host.bytes);
@@ -37,7 +42,9 @@ export function pipeline(workbench: Workbench, input: { device: number; rank: nu
     uploads.record(uploaded);
     collectives.wait(uploaded);
     const count = values.length / CHUNKS;
-    communicator.prepare({ ...ALL_REDUCE, send, recv, count, countBetween: () => count }, collectives)(1);
+    if (communicator)
+      communicator.prepare({ ...ALL_REDUCE, send, recv, count, countBetween: () => count }, collectives)(1);
+    else collectives.copy({ direction: 'd2d', target: recv, source: send, bytes: CHUNK_BYTES });
     collectives.record(reduced);
     downloads.wait(reduced);
     downloads.copy({ direction: 'd2h', target: onHost, source: recv, bytes: CHUNK_BYTES });

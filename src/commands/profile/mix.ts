@@ -1,15 +1,39 @@
+import { whyUnsupported } from '../../catalog/collective-support.ts';
 import { Group } from '../../jobs/collectives/group.ts';
 import { whyNoGroup } from '../../jobs/collectives/preflight.ts';
 import { chooseDevices, forAll } from '../../jobs/devices.ts';
+import type { Place } from '../../jobs/protocol.ts';
+import type { Session } from '../../jobs/session.ts';
 import { coreTasks, taskModule } from '../../jobs/task-reference.ts';
 import { itemAt, sum } from '../../report/collections.ts';
 import { usageError } from '../../report/errors.ts';
 import { errorFinding } from '../../report/findings.ts';
+import type { Report } from '../../report/report.ts';
+import { testRow } from '../../report/rows/test.ts';
 import { plural } from '../../report/units.ts';
 import type { Context } from '../shared/command.ts';
 import { openSession } from '../shared/session.ts';
 
 const tasks = taskModule<typeof import('../../bench/tasks/profile-mix.ts')>('profile-mix');
+
+const ALL_REDUCE = { collective: 'allreduce', dataType: 'fp32', op: 'sum' } as const;
+const ACTIVITY = 'the mix of copies and all-reduce';
+
+/** Returns each member's wrong elements. */
+async function runTogether(session: Session, members: Place[], report: Report): Promise<number[]> {
+  const group = await Group.form(session, members);
+  report.results.push(group.row);
+  group.activity = ACTIVITY;
+  const wrong = await group.runEach(tasks.pipeline, (rank) => {
+    return { device: itemAt(members, rank).device, member: { rank, ranks: group.ranks } };
+  });
+  await group.leave();
+  return wrong;
+}
+
+function runApart(session: Session, members: Place[]): Promise<number[]> {
+  return forAll(members, (place) => session.worker(place).run(tasks.pipeline, { device: place.device, member: null }));
+}
 
 /** What `profile` runs when it is given no command: copies, events and all-reduce, on every chosen device. */
 export async function runMix(context: Context): Promise<void> {
@@ -19,17 +43,13 @@ export async function runMix(context: Context): Promise<void> {
   const support = await session.worker(itemAt(members, 0)).run(coreTasks.collectiveSupport, undefined);
   const noGroup = whyNoGroup(support, members);
   if (noGroup) throw usageError(noGroup, 'Choose others with --devices, or name a command after --.');
+  const noAllReduce = whyUnsupported(support, { ...ALL_REDUCE, ranks: members.length, nodes: 1 });
+  if (noAllReduce) report.results.push(testRow('allreduce', 'not-applicable', noAllReduce));
   progress(`opening ${plural(members.length, 'device')}`);
   await forAll(members, (place) => session.worker(place).run(coreTasks.openDevice, place.device));
-  const group = await Group.form(session, members);
-  report.results.push(group.row);
-  group.activity = 'the mix of copies and all-reduce';
-  progress(`running ${group.activity}`);
-  const { ranks } = group;
-  const wrong = sum(await group.runEach(tasks.pipeline, (rank) => ({ ...itemAt(members, rank), rank, ranks })));
-  if (wrong > 0) {
-    const message = `${group.activity} gave ${plural(wrong, 'wrong element')}`;
-    report.findings.push(errorFinding('fault', 'wrong-data', message, 'Run ascend-rt check to find the bad part.'));
-  }
-  await group.leave();
+  progress(`running ${ACTIVITY}`);
+  const wrong = sum(await (noAllReduce ? runApart(session, members) : runTogether(session, members, report)));
+  if (wrong === 0) return;
+  const message = `${ACTIVITY} gave ${plural(wrong, 'wrong element')}`;
+  report.findings.push(errorFinding('fault', 'wrong-data', message, 'Run ascend-rt check to find the bad part.'));
 }
