@@ -1,3 +1,4 @@
+import type { Finding } from '../report/findings.ts';
 import type { Report } from '../report/report.ts';
 import { printable } from '../report/text.ts';
 import { labelledLines, wrappedFindingLines } from './findings-text.ts';
@@ -26,6 +27,11 @@ function sectionLines(section: Section, options: RenderOptions): string[] {
   return [...title, ...gridLines(section, options), ...proseLines(section.notes ?? [], options)];
 }
 
+/** The id is what `check --ignore` takes. */
+function withIdShown(finding: Finding): Finding {
+  return { ...finding, message: `${finding.message} [${finding.id}]` };
+}
+
 function verdictLines(report: Report, options: RenderOptions): string[] {
   const { tone, detail } = verdictOf(report);
   return labelledLines(verdictLabel(report), tone, detail, options);
@@ -35,7 +41,7 @@ export const render: Renderer = async (report, options) => {
   const paragraphs = [
     headerLines(report, options),
     ...(await sectionsOf(report)).map((section) => sectionLines(section, options)),
-    ...report.findings.map((finding) => wrappedFindingLines(finding, report, options)),
+    ...report.findings.map((finding) => wrappedFindingLines(withIdShown(finding), report, options)),
     verdictLines(report, options),
   ];
   const written = paragraphs.filter((lines) => lines.length > 0).map((lines) => lines.join('\n'));

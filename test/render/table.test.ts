@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { deviceRow } from '../../src/bench/inventory/rows.ts';
 import { findingLines } from '../../src/render/findings-text.ts';
 import { renderReport } from '../../src/render/formats.ts';
 import { gridLines } from '../../src/render/terminal/grid.ts';
@@ -29,7 +30,7 @@ test   outcome  detail
 count  passed
 ecc    failed   2 errors
 
-error: bad memory
+error: bad memory [ecc]
   suspect: device 3 (physical 7)
   Replace it.
 
@@ -138,4 +139,9 @@ test('a long suspect wraps under its label', () => {
 test('a cell of hundreds of lines is drawn whole', () => {
   const lines = grid([{ header: '' }, { header: '', wrap: true }], [['a', 'x'.repeat(97 * 300)]]);
   expect(lines).toEqual(range(300).map((index) => (index === 0 ? 'a  ' : '   ') + 'x'.repeat(97)));
+});
+
+test('a device of which nothing could be read gets the reason, and no empty table', async () => {
+  const row = deviceRow({ node: 0, device: 0, source: 'runtime' }, { values: { name: 'x' }, reasons: {} }, 'no slot');
+  expect(await renderReport('table', reportOf([row]), PLAIN)).toMatch(/\nState\nNot read .*no slot\n/s);
 });

@@ -80,7 +80,7 @@ function table(title: string, rows: DeviceRow[], columns: DeviceColumn[], notes:
   return {
     title,
     columns: [{ header: 'device', align: 'right' }, ...shown],
-    rows: rows.map((row) => [String(row.device), ...cellsOf(row)]),
+    rows: shown.length > 0 ? rows.map((row) => [String(row.device), ...cellsOf(row)]) : [],
     notes,
   };
 }
@@ -93,14 +93,18 @@ function processSections(title: string, rows: DeviceRow[]): Section[] {
   return cells.length > 0 ? [{ title, columns, rows: cells }] : [];
 }
 
+function memoryNotes(rows: DeviceRow[]): string[] {
+  if (rows.every(({ totalBytes }) => totalBytes === null)) return [];
+  return rows.some(({ source }) => source === 'driver')
+    ? ["Memory is the driver's figure: an idle device shows a few GiB used by the system."]
+    : ["Memory is the runtime's figure, without what the system reserves."];
+}
+
 function nodeSections(rows: DeviceRow[], suffix: string): Section[] {
-  const memoryNote = rows.some(({ source }) => source === 'driver')
-    ? "Memory is the driver's figure: an idle device shows a few GiB used by the system."
-    : "Memory is the runtime's figure, without what the system reserves.";
   const gaps = gapNotes(rows, [...IDENTITY, ...STATE, { header: 'processes', reading: 'processes' }]);
   return [
     table(`Devices${suffix}`, rows, IDENTITY, []),
-    table(`State${suffix}`, rows, STATE, [memoryNote, ...gaps]),
+    table(`State${suffix}`, rows, STATE, [...memoryNotes(rows), ...gaps]),
     ...processSections(`Processes${suffix}`, rows),
   ];
 }
