@@ -2,9 +2,10 @@ import { Option } from 'commander';
 import type { NodeInventory } from '../bench/inventory/types.ts';
 import { noneOccupied } from '../diagnose/doctor/rules/occupancy.ts';
 import { visibleDevicesFindings } from '../diagnose/doctor/rules/visible-devices.ts';
-import { healthFindings, withDeviceIds } from '../diagnose/health.ts';
+import { healthFindings } from '../diagnose/health.ts';
 import { VISIBLE_DEVICES_VARIABLE } from '../install/visible-devices.ts';
 import { readNodeInventory } from '../jobs/inventory.ts';
+import { identifySuspects } from '../jobs/suspects.ts';
 import { errorFinding, type Finding, warningFinding } from '../report/findings.ts';
 import type { CommandDefinition } from './shared/command.ts';
 import { openSession } from './shared/session.ts';
@@ -63,7 +64,8 @@ export const command: CommandDefinition<Flags> = {
       context.signal.throwIfAborted();
       report.simulated ||= inventory.simulated;
       report.results.push(...devices, ...links);
-      report.findings.push(...hindrances(inventory), ...withDeviceIds(failures, devices), ...healthFindings(devices));
+      identifySuspects(failures, devices);
+      report.findings.push(...hindrances(inventory), ...failures, ...healthFindings(devices));
       if (flags.topology) report.findings.push(...topologyFindings(inventory));
     });
   },

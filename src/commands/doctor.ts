@@ -4,9 +4,10 @@ import { type Examination, gatherNode, tryDevices, tryRuntime } from '../diagnos
 import { factRows } from '../diagnose/doctor/fact-rows.ts';
 import { judge } from '../diagnose/doctor/judge.ts';
 import type { NodeFacts, RuntimeFacts } from '../diagnose/doctor/rule.ts';
-import { healthFindings, missingDeviceFindings, withDeviceIds } from '../diagnose/health.ts';
+import { healthFindings, missingDeviceFindings } from '../diagnose/health.ts';
 import { type RankTable, readRankTable } from '../formats/rank-table.ts';
 import type { Session } from '../jobs/session.ts';
+import { identifySuspects } from '../jobs/suspects.ts';
 import { findingsOf, usageError } from '../report/errors.ts';
 import type { Finding } from '../report/findings.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
@@ -104,7 +105,8 @@ export const command: CommandDefinition<Flags> = {
       const { devices } = seen.inventory;
       const findings = [...judge([seen], options), ...deviceFindings(seen, expectDevices)];
       report.results.push(...factRows(seen, options), ...devices);
-      report.findings.push(...withDeviceIds(findings, devices));
+      identifySuspects(findings, devices);
+      report.findings.push(...findings);
     });
     seen.runtime = await tryAll(context, session, open);
   },

@@ -1,13 +1,15 @@
 import { existsSync } from 'node:fs';
+import { chunksOf } from '../diagnose/logs/chunks.ts';
 import { codeRows, looksLikeCode } from '../diagnose/logs/code-argument.ts';
 import { diagnose } from '../diagnose/logs/diagnose.ts';
 import { isRecognised } from '../diagnose/logs/recognise.ts';
 import { LogScan } from '../diagnose/logs/scan.ts';
 import { parseSinceMs } from '../diagnose/logs/since.ts';
-import { chunksOf, listLogs, type Skipped } from '../diagnose/logs/sources.ts';
+import { listLogs, type Skipped } from '../diagnose/logs/sources.ts';
 import { STANDARD_INPUT } from '../formats/text-file.ts';
 import { usageError } from '../report/errors.ts';
 import { type Finding, infoFinding, warningFinding } from '../report/findings.ts';
+import { firstFew } from '../report/first-few.ts';
 import { plural } from '../report/units.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
 
@@ -19,9 +21,8 @@ const MAX_SKIPPED_NAMED = 3;
 const WHAT_TO_GIVE = 'Give an error code, a text log, a folder of logs such as ~/ascend/log, or - for standard input.';
 
 function describeSkipped(skipped: Skipped[]): string {
-  const named = skipped.slice(0, MAX_SKIPPED_NAMED).map(({ path, reason }) => `${path}: ${reason}`);
-  const more = skipped.length - named.length;
-  return `cannot read ${named.join('; ')}${more > 0 ? `; and ${plural(more, 'other file')}` : ''}`;
+  const reasons = skipped.map(({ path, reason }) => `${path}: ${reason}`);
+  return `cannot read ${firstFew(reasons, MAX_SKIPPED_NAMED, '; ')}`;
 }
 
 function noErrorFinding(lines: number, since: string | undefined): Finding {

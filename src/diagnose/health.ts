@@ -19,15 +19,6 @@ export function devicesNamed(rows: readonly DeviceRow[]): string {
   return `${rows.length === 1 ? 'device' : 'devices'} ${formatIdList(rows.map(({ device }) => device))}`;
 }
 
-/** Gives each suspect device the ids by which it can be found from outside this container. */
-export function withDeviceIds(findings: readonly Finding[], rows: readonly DeviceRow[]): Finding[] {
-  const completed = (suspect: Suspect): Suspect => {
-    const row = rows.find(({ node, device }) => node === suspect.node && device === suspect.device);
-    return row ? { ...suspect, ...suspectOf(row) } : suspect;
-  };
-  return findings.map((finding) => ({ ...finding, suspects: finding.suspects.map(completed) }));
-}
-
 function alarmFindings(row: DeviceRow): Finding[] {
   const { device, health } = row;
   if (health === null || health === 'ok') return [];

@@ -1,3 +1,4 @@
+import { sum } from '../report/collections.ts';
 import { messageOf } from '../report/errors.ts';
 import { MIB } from '../report/units.ts';
 import { badRankTable, Field } from './rank-table/field.ts';
@@ -46,7 +47,7 @@ export function parseRankTable(text: string, file: string): RankTable {
   const table = new Field(file, '', parseJson(text, file));
   const version = versionOf(table);
   const servers = serversOf(table, version).sort((a, b) => (a.devices[0]?.rank ?? 0) - (b.devices[0]?.rank ?? 0));
-  return { file, version, rankCount: servers.reduce((count, { devices }) => count + devices.length, 0), servers };
+  return { file, version, rankCount: sum(servers.map(({ devices }) => devices.length)), servers };
 }
 
 export function readRankTable(path: string): RankTable {

@@ -59,30 +59,47 @@ function problemOf(validate: ValidateFunction | undefined, value: unknown, path:
   return error && describe(error, path);
 }
 
-/**
- * The first way in which a value breaks the shipped schema, with the field's path.
- * Each row is held against its own kind alone: against the union, the error would be about some other kind.
- */
-export function schemaProblem(value: unknown): string | undefined {
+interface Validators {
+  envelope: ValidateFunction;
+  /** `undefined` for a kind that a later release added. */
+  ofKind(kind: string): ValidateFunction | undefined;
+}
+
+function compileValidators(): Validators {
   // Loaded here so that a command that only may read a report does not pay for it at start-up.
   const load = createRequire(import.meta.url);
   const { Ajv }: typeof import('ajv') = load('ajv');
   const ajv = new Ajv({ strict: false, strictNumbers: true, validateSchema: false, meta: false });
   const shipped = load('ascend-rt/report.schema.json');
   const definitions: Definitions = shipped.definitions;
-  const envelope = ajv.compile({ $ref: shipped.$ref, definitions: { ...definitions, Row: ANY_ROW } });
-  const envelopeProblem = problemOf(envelope, value, '');
-  if (envelopeProblem) return envelopeProblem;
+  const rows = alternativesOf({ $ref: '#/definitions/Row' }, definitions);
+  const kinds = [...groupBy(rows, ({ properties }) => properties?.kind?.const)];
+  const schemas = new Map(kinds.map(([kind, anyOf]) => [kind, { anyOf, definitions }]));
+  return {
+    envelope: ajv.compile({ $ref: shipped.$ref, definitions: { ...definitions, Row: ANY_ROW } }),
+    ofKind(kind) {
+      // Ajv compiles each schema object only once.
+      const schema = schemas.get(kind);
+      return schema && ajv.compile(schema);
+    },
+  };
+}
 
+/** Compiling costs more than checking, and `compare` and `model fit` read several reports. */
+let validators: Validators | undefined;
+
+/**
+ * The first way in which a value breaks the shipped schema, with the field's path.
+ * Each row is held against its own kind alone: against the union, the error would be about some other kind.
+ */
+export function schemaProblem(value: unknown): string | undefined {
+  validators ??= compileValidators();
+  const envelopeProblem = problemOf(validators.envelope, value, '');
+  if (envelopeProblem) return envelopeProblem;
   const { results } = value as { results: { kind: string }[] };
-  const alternatives = alternativesOf({ $ref: '#/definitions/Row' }, definitions);
-  for (const [kind, rows] of groupBy(results.entries(), ([, row]) => row.kind)) {
-    const anyOf = alternatives.filter(({ properties }) => properties?.kind?.const === kind);
-    const validate = anyOf.length > 0 ? ajv.compile({ anyOf, definitions }) : undefined;
-    for (const [index, row] of rows) {
-      const problem = problemOf(validate, row, `/results/${index}`);
-      if (problem) return problem;
-    }
+  for (const [index, row] of results.entries()) {
+    const problem = problemOf(validators.ofKind(row.kind), row, `/results/${index}`);
+    if (problem) return problem;
   }
   return undefined;
 }

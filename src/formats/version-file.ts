@@ -18,12 +18,13 @@ export interface VersionFile {
 }
 
 function releaseIn(settings: Map<string, string>): string | null {
-  const listed = settings.get('runtime_running_version') ?? settings.get('toolkit_running_version');
-  // Before 8.5 a component's `Version` is its own number; the release is its folder, or follows a colon.
-  const folder = settings.get('version_dir')?.replace(/^cann-?/, '');
-  return (
-    /:([^:\]]+)\]/.exec(listed ?? '')?.[1] || (/^\d/.test(folder ?? '') && folder) || settings.get('version') || null
-  );
+  // Before 8.5 a component's `Version` is its own number; the release follows a colon, or is its folder.
+  const listed = settings.get('runtime_running_version') ?? settings.get('toolkit_running_version') ?? '';
+  const afterColon = /:([^:\]]+)\]/.exec(listed)?.[1];
+  if (afterColon) return afterColon;
+  const folder = settings.get('version_dir')?.replace(/^cann-?/, '') ?? '';
+  if (/^\d/.test(folder)) return folder;
+  return settings.get('version') || null;
 }
 
 /** Reads `version.info`, `version.cfg` and `ascend_*_install.info`, of CANN, the driver or the firmware. */

@@ -5,7 +5,7 @@ import { below, type Host, readSystemFile, realPath } from './host.ts';
 import { DRIVER_LIBRARIES, holdsAnyOf, isStubDirectory, libraryPathOf } from './library-path.ts';
 
 export const DRIVER_RECORD = '/etc/ascend_install.info';
-export const DCMI_FOLDER = '/usr/local/dcmi';
+const DCMI_FOLDER = '/usr/local/dcmi';
 
 const LIBRARY_FOLDERS = ['lib64', 'lib64/common', 'lib64/driver'];
 

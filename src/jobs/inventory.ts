@@ -41,12 +41,15 @@ async function listChips(session: Session, node: number): Promise<Listing> {
 
 /** The driver is asked about one device at a time, so that one which hangs it leaves the others readable. */
 async function readChips(session: Session, node: number, chosen: ChosenChip[]): Promise<[DeviceRow[], Finding[]]> {
-  const [rows, failures]: [DeviceRow[], Finding[]] = [[], []];
+  const rows: DeviceRow[] = [];
+  const failures: Finding[] = [];
   for (const { device, chip } of chosen) {
-    const reply =
-      failures.length < MAX_DRIVER_FAILURES && (await session.spare(node).attempt(tasks.readChip, { device, chip }));
-    if (reply && 'failure' in reply) failures.push(...findingsOfFailure(reply.failure, node));
-    const read = reply && 'value' in reply ? (reply.value as PartialReadings) : null;
+    let read: PartialReadings | undefined;
+    if (failures.length < MAX_DRIVER_FAILURES) {
+      const reply = await session.spare(node).attempt(tasks.readChip, { device, chip });
+      if ('value' in reply) read = reply.value as PartialReadings;
+      else failures.push(...findingsOfFailure(reply.failure, node));
+    }
     const values = { logicalId: chip.logicalId, physicalId: chip.physicalId, ...chip.card, ...read?.values };
     const otherwise = read ? 'the driver does not give it' : 'the driver stopped answering';
     rows.push(deviceRow({ node, device, source: 'driver' }, { reasons: {}, ...read, values }, otherwise));

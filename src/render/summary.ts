@@ -1,6 +1,7 @@
 import { EXIT_CODES, type Status } from '../catalog/statuses.ts';
 import { groupBy } from '../report/collections.ts';
 import { describeSuspect, type Finding, type Severity, type Suspect } from '../report/findings.ts';
+import { firstFew } from '../report/first-few.ts';
 import type { NodeEnvironment, Report } from '../report/report.ts';
 import { formatDuration, plural } from '../report/units.ts';
 import type { Tone } from './section.ts';
@@ -39,10 +40,6 @@ export function suspectText(suspect: Suspect, { environment: { nodes } }: Report
 
 export function errorsOf(report: Report): Finding[] {
   return report.findings.filter(({ severity }) => severity === 'error');
-}
-
-function firstFew(names: string[], most: number): string {
-  return names.length > most ? `${names.slice(0, most).join(', ')} and ${names.length - most} more` : names.join(', ');
 }
 
 export function verdictOf(report: Report): Verdict {

@@ -2,8 +2,11 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { command } from '../../src/commands/explain.ts';
+import { findingsOf } from '../../src/report/errors.ts';
 import { plog } from '../diagnose/logs/support.ts';
 import { rowsOfKind, runCli, runJson, temporaryFolder } from '../support/cli.ts';
+import { reportOf } from '../support/reports.ts';
 
 const CULPRIT = plog('rtMalloc:ErrCode=207001, device_id=3', { pid: 703 });
 const VICTIM = plog('wait socket establish timeout', { pid: 701, time: '10:02:00.000' });
@@ -67,16 +70,19 @@ test.each([
   ['123456', /not a code that the catalogue knows/],
   ['EI0777', /an error of HCCL/],
   ['missing.log', /cannot read missing.log: no such file/],
-  ['core', /core: it is not UTF-8 text/],
-  ['empty', /no file in empty/],
-  ['core --since yesterday', /not a time/],
-])('explain %s is a usage error with a next step', async (args, message) => {
-  const cwd = temporaryFolder();
-  writeFileSync(join(cwd, 'core'), BINARY);
-  mkdirSync(join(cwd, 'empty'));
-  const { code, errors } = await runJson(`explain ${args}`, { cwd });
-  expect(code).toBe(2);
-  expect(errors).toMatchObject([{ message: expect.stringMatching(message), advice: expect.any(String) }]);
+  ['./core', /core: it is not UTF-8 text/],
+  ['./empty', /no file in .*empty/],
+  ['./core', /not a time/, 'yesterday'],
+])('explain %s is a usage error with a next step', async (input, message, since = undefined) => {
+  const folder = temporaryFolder();
+  writeFileSync(join(folder, 'core'), BINARY);
+  mkdirSync(join(folder, 'empty'));
+  const context = { report: reportOf([]), progress() {}, signal: new AbortController().signal };
+  const word = input.replace('./', `${folder}/`);
+  const errors = await command.run(context, { since }, [word]).catch(findingsOf);
+  expect(errors).toMatchObject([
+    { status: 'usage', message: expect.stringMatching(message), advice: expect.any(String) },
+  ]);
 });
 
 test('a pasted line is read as a log, and a missing folder beside it costs only a warning', async () => {

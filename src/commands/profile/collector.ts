@@ -22,7 +22,7 @@ export class Collector implements WorkerHooks {
   /** Stopping the vendor's profiler waits for the device to send its last data. */
   readonly closingAllowanceMs = 20_000;
   readonly recordings: WorkerRecording[] = [];
-  workersStarted = 0;
+  private workersStarted = 0;
   private readonly outcomes: (ProfilerOutcome & { node: number })[] = [];
   private readonly closings = new WeakMap<Worker, Promise<void>>();
 

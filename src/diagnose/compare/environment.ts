@@ -1,5 +1,6 @@
 import { groupBy } from '../../report/collections.ts';
 import { type Finding, infoFinding } from '../../report/findings.ts';
+import { firstFew } from '../../report/first-few.ts';
 import { formatIdList } from '../../report/id-lists.ts';
 import type { NodeEnvironment, Report } from '../../report/report.ts';
 
@@ -19,11 +20,12 @@ function changed(name: string, before: string | null | undefined, after: string 
 
 function nodeChanges(before: NodeEnvironment, after: NodeEnvironment): string[] {
   const facts = Object.entries(FACTS) as [keyof typeof FACTS, string][];
-  const [was, is] = [before, after].map(({ settings }) => new Map(Object.entries(settings)));
+  const was = new Map(Object.entries(before.settings));
+  const is = new Map(Object.entries(after.settings));
   const settings = Object.keys({ ...before.settings, ...after.settings }).sort();
   return [
     ...facts.flatMap(([field, name]) => changed(name, before[field], after[field])),
-    ...settings.flatMap((name) => changed(name, was?.get(name) || '(unset)', is?.get(name) || '(unset)')),
+    ...settings.flatMap((name) => changed(name, was.get(name) || '(unset)', is.get(name) || '(unset)')),
   ];
 }
 
@@ -44,7 +46,6 @@ export function environmentFindings({ environment: before }: Report, { environme
     ...changed('tool', before.tool, after.tool),
   ];
   if (changes.length === 0) return [];
-  const more = changes.length > MAX_CHANGES_NAMED ? `; and ${changes.length - MAX_CHANGES_NAMED} more` : '';
-  const named = changes.slice(0, MAX_CHANGES_NAMED).join('; ');
-  return [infoFinding('environment-changed', `the environment changed since the baseline: ${named}${more}`)];
+  const named = firstFew(changes, MAX_CHANGES_NAMED, '; ');
+  return [infoFinding('environment-changed', `the environment changed since the baseline: ${named}`)];
 }

@@ -1,5 +1,6 @@
 import { groupBy, itemAt } from '../../report/collections.ts';
 import { errorFinding, type Finding, type Suspect, warningFinding } from '../../report/findings.ts';
+import { firstFew } from '../../report/first-few.ts';
 import { type Report, rowsOf } from '../../report/report.ts';
 import type { ComparisonRow } from '../../report/rows/comparison.ts';
 import type { DeviceRow } from '../../report/rows/device.ts';
@@ -13,8 +14,7 @@ function describeRow({ subject, bytes }: ComparisonRow): string {
 }
 
 function examples(rows: ComparisonRow[]): string {
-  const more = rows.length > MAX_ROWS_NAMED ? '; ...' : '';
-  return rows.slice(0, MAX_ROWS_NAMED).map(describeRow).join('; ') + more;
+  return firstFew(rows.map(describeRow), MAX_ROWS_NAMED, '; ');
 }
 
 /** The devices and links that rows are about. Both directions of a link are one place. */

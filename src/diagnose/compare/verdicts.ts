@@ -56,15 +56,17 @@ export function convincingStreak(rows: number): number {
   return streak;
 }
 
+function settle(row: Judgement): void {
+  if (row.leaning) Object.assign(row, { verdict: row.leaning, reason: null });
+}
+
 /** Settles the rows of one sweep, in order of size, that lean the same way as enough of their neighbours. */
 export function settleStreaks(sweep: Judgement[], streak: number): void {
   const directions = sweep.map(({ leaning, verdict }) => leaning ?? verdict);
   let start = 0;
   for (let end = 1; end <= sweep.length; end++) {
     if (directions[end] === directions[start]) continue;
-    for (const row of end - start >= streak ? sweep.slice(start, end) : []) {
-      if (row.leaning) Object.assign(row, { verdict: row.leaning, reason: null });
-    }
+    if (end - start >= streak) sweep.slice(start, end).forEach(settle);
     start = end;
   }
 }

@@ -23,7 +23,7 @@ export interface Examination extends Needs {
   failure?: Finding[];
 }
 
-export const UNTRIED_RUNTIME: RuntimeFacts = { soc: null, deviceCount: null, failures: [] };
+const UNTRIED_RUNTIME: RuntimeFacts = { soc: null, deviceCount: null, failures: [] };
 
 /** Starts the runtime and counts its devices, without opening one. */
 export async function tryRuntime(session: Session, node: number): Promise<RuntimeFacts> {

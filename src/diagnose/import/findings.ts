@@ -1,6 +1,7 @@
 import type { LoggedRun } from '../../formats/benchmark-log/run.ts';
 import { groupBy } from '../../report/collections.ts';
 import { type Finding, infoFinding, warningFinding } from '../../report/findings.ts';
+import { firstFew } from '../../report/first-few.ts';
 import { median } from '../../report/statistics.ts';
 import { shellQuote } from '../../report/text.ts';
 import { formatBytes, GIB, plural } from '../../report/units.ts';
@@ -13,10 +14,6 @@ const MAX_RATIO_OF_REPEATS = 1.5;
 /** Below this, five decimals cannot tell GB/s from GiB/s. */
 const MIN_TELLING_BANDWIDTH = 0.001;
 const MAX_NAMED = 5;
-
-function some(items: (string | number)[]): string {
-  return `${items.slice(0, MAX_NAMED).join(', ')}${items.length > MAX_NAMED ? ', ...' : ''}`;
-}
 
 export function isFromFixedSimulator({ program, readings }: LoggedRun): boolean {
   const isFixed = readings.every(({ timeUs }) => timeUs === FIXED_SIMULATOR_TIME_US);
@@ -44,7 +41,7 @@ export function failureFindings(runs: LoggedRun[], path: string): Finding[] {
 
 export function brokenLineFindings(lines: number[]): Finding[] {
   if (lines.length === 0) return [];
-  const message = `left out ${plural(lines.length, 'row')} that could not be read, at line ${some(lines)}`;
+  const message = `left out ${plural(lines.length, 'row')} that could not be read, at line ${firstFew(lines, MAX_NAMED)}`;
   return [
     warningFinding('rows-unreadable', message, 'Such a row is cut short, or has a type or operator that we lack.'),
   ];
@@ -54,7 +51,9 @@ export function wrongDataFindings(samples: Sample[]): Finding[] {
   const sizes = [...new Set(samples.filter(hasFailed).map(({ bytes }) => formatBytes(bytes)))];
   if (sizes.length === 0) return [];
   const advice = 'The times of a run that gave wrong data make a poor baseline.';
-  return [warningFinding('wrong-data', `the log says that the result check failed at ${some(sizes)}`, advice)];
+  return [
+    warningFinding('wrong-data', `the log says that the result check failed at ${firstFew(sizes, MAX_NAMED)}`, advice),
+  ];
 }
 
 function isInGibibytes({ bytes, reading: { timeUs, algBw } }: Sample): boolean {
@@ -80,7 +79,7 @@ export function poolingFindings(rows: Sample[][]): Finding[] {
   const pooled = rows.filter((samples) => samples.some(({ run }) => run !== samples[0]?.run));
   if (pooled.length === 0) return [];
   const lines = [...new Set(pooled.flatMap((samples) => samples.map(({ run }) => run.line)))];
-  const message = `the runs at lines ${some(lines)} were taken as repeats of one benchmark`;
+  const message = `the runs at lines ${firstFew(lines, MAX_NAMED)} were taken as repeats of one benchmark`;
   const advice = 'If they are different benchmarks, import each by itself with --run 1, --run 2 and so on.';
   if (!pooled.some(runsDisagree)) return [infoFinding('runs-pooled', message, advice)];
   return [warningFinding('runs-disagree', `${message}, but their times differ by over 50%`, advice)];

@@ -50,7 +50,9 @@ export function statedWith(ofRun: ToldParameters, { stated }: Reading): ToldPara
 /** How the log disagrees with the flags, if it does. */
 export function contradiction(stated: ToldParameters, told: ToldParameters): string | undefined {
   const names = Object.keys(stated) as (keyof ToldParameters)[];
-  const name = names.find((each) => (stated[each] ?? told[each]) !== (told[each] ?? stated[each]));
+  const name = names.find(
+    (each) => stated[each] !== undefined && told[each] !== undefined && stated[each] !== told[each],
+  );
   return name && `--${name} is ${told[name]}, but the log says ${stated[name]}`;
 }
 

@@ -23,6 +23,13 @@ function excerpt(text: string, index: number): string {
   return `${start > 0 ? '…' : ''}${kept}${end < text.length ? '…' : ''}`;
 }
 
+function foldedIntoEarlier(a: Tally, b: Tally): Tally {
+  const order = (a.stamp?.ms ?? 0) - (b.stamp?.ms ?? 0) || a.first.line - b.first.line;
+  const [earlier, later] = order <= 0 ? [a, b] : [b, a];
+  foldInto(earlier, later);
+  return earlier;
+}
+
 /** Turns the lines of one file into a tally for each failure, in memory that does not grow with the file. */
 export class FileScan {
   errorLines = 0;
@@ -138,10 +145,7 @@ export class FileScan {
       if (this.isTooOld(tally.stamp)) continue;
       const key = this.keyOf(tally);
       const known = this.tallies.get(key);
-      const order = known ? (known.stamp?.ms ?? 0) - (tally.stamp?.ms ?? 0) || known.first.line - tally.first.line : 1;
-      const [earlier, later] = known && order <= 0 ? [known, tally] : [tally, known];
-      if (later) foldInto(earlier, later);
-      this.tallies.set(key, earlier);
+      this.tallies.set(key, known ? foldedIntoEarlier(known, tally) : tally);
     }
   }
 }

@@ -69,10 +69,7 @@ class Digester {
       const key = rowKey('profile-file', { path });
       this.fileRows.push({ kind: 'profile-file', key, path, table: layout.table, rows, coveredBy });
     }
-    for (const times of timesBySource.values()) {
-      this.deviceRows.push(...[...times.values()].map((time) => time.row()));
-      this.findings.push(...[...times.values()].flatMap((time) => time.warning() ?? []).slice(0, 1));
-    }
+    for (const times of timesBySource.values()) this.addDeviceTimes([...times.values()]);
   }
 
   finish(top: number): Digest {
@@ -125,6 +122,12 @@ class Digester {
       this.findings.push(warningFinding('profile-rows-untimed', message));
     }
     return rows;
+  }
+
+  private addDeviceTimes(ofOneSource: DeviceTime[]): void {
+    this.deviceRows.push(...ofOneSource.map((time) => time.row()));
+    const [warning] = ofOneSource.flatMap((time) => time.warning() ?? []);
+    if (warning) this.findings.push(warning);
   }
 
   private apiRows(top: number): ApiRow[] {

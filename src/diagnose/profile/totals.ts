@@ -17,9 +17,9 @@ export function percentOf(part: number, whole: number): number | null {
 
 /** Time by name, in bounded memory: when the names become too many, the shorter half is forgotten. */
 export class Totals {
-  totalNs = 0;
   /** The most that any name can have lost by being forgotten. */
   maxShortfallNs = 0;
+  private totalNs = 0;
   private readonly byName = new Map<string, Total>();
 
   add(name: string, { type, core, count, totalNs, minNs, maxNs }: Omit<Total, 'name'>): void {

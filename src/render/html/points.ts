@@ -20,7 +20,11 @@ function measuredPoint(row: TimedRow): Point {
   const bandwidthGBps = headlineGBps(row);
   const expectedGBps = expected && bandwidthGBps && (bandwidthGBps * timeUs.median) / expected.timeUs;
   return {
-    ...{ key, node, device, peer, bytes: row.bytes ?? 0 },
+    key,
+    node,
+    device,
+    peer,
+    bytes: row.bytes ?? 0,
     current: { timeUs: timeUs.median, bandwidthGBps },
     expected: expected && { timeUs: expected.timeUs, bandwidthGBps: expectedGBps ?? null },
   };

@@ -47,7 +47,8 @@ function drawCell(cell: StyledCell, { width, barWidth, align }: PlacedColumn, op
 /** cli-table3's time grows with the square of a table's rows and of a cell's lines, so it gets one line at a time. */
 function drawLine(cells: (string | undefined)[], columns: PlacedColumn[]): string {
   // Drawn cells are padded already, and measuring them again would make long sweeps several times slower.
-  if (!cells.includes(undefined)) return cells.join(SPACING).trimEnd();
+  const hasGap = cells.some((cell, index) => cell === undefined && cells[index + 1] !== undefined);
+  if (!hasGap) return cells.join(SPACING).trimEnd();
   const colWidths = columns.map(({ width, barWidth }) => width + barWidth + GAP);
   const table = new Table({ chars: NO_BORDERS, style: BARE, colWidths });
   table.push(cells);

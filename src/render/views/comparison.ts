@@ -1,7 +1,7 @@
 import { groupBy } from '../../report/collections.ts';
 import type { ComparisonRow, ComparisonVerdict } from '../../report/rows/comparison.ts';
 import { describeKey, describePlace, familyKey } from '../../report/timed-rows.ts';
-import { formatBytes } from '../../report/units.ts';
+import { bytesCell, percentCell } from '../field-table.ts';
 import { type Cell, type Column, fixed, type Section, type Tone, UNKNOWN, type View } from '../section.ts';
 
 const TONES: Record<ComparisonVerdict, Tone> = {
@@ -34,11 +34,11 @@ function signedPercent(percent: number | null): string {
 
 function cellsOf({ bytes, baseline, current, changePercent, noisePercent, verdict, reason }: ComparisonRow): Cell[] {
   return [
-    bytes === null ? UNKNOWN : formatBytes(bytes),
+    bytesCell(bytes),
     fixed(baseline?.timeUs.median, 2),
     fixed(current?.timeUs.median, 2),
     { text: signedPercent(changePercent), tone: verdict === 'same' ? undefined : TONES[verdict] },
-    noisePercent === null ? UNKNOWN : `${noisePercent.toFixed(1)}%`,
+    percentCell(noisePercent, 1),
     fixed(current?.bandwidthGBps, 2),
     { text: reason ? `${verdict}: ${reason}` : verdict, tone: TONES[verdict] },
   ];

@@ -1,3 +1,5 @@
+import { STANDARD_INPUT } from '../../formats/text-file.ts';
+import { firstFew } from '../../report/first-few.ts';
 import { formatIdList } from '../../report/id-lists.ts';
 import type { DiagnosisRow, LogLine } from '../../report/rows/explanation.ts';
 import { plural } from '../../report/units.ts';
@@ -8,22 +10,17 @@ const MAX_LISTED_ROWS = 10;
 const MAX_LISTED_ITEMS = 4;
 
 function placeOf({ file, line }: LogLine): string {
-  return `${file === '-' ? 'stdin' : file}:${line}`;
+  return `${file === STANDARD_INPUT ? 'stdin' : file}:${line}`;
 }
 
 function quoted(label: string, line: LogLine): string[] {
   return [`${label} ${placeOf(line)}${line.time ? `, ${line.time}` : ''}:`, `  ${line.text}`];
 }
 
-function shortList(items: string[]): string {
-  const more = items.length - MAX_LISTED_ITEMS;
-  return `${items.slice(0, MAX_LISTED_ITEMS).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
-}
-
 function ids(noun: string, values: number[]): string[] {
-  return values.length === 0
-    ? []
-    : [`${noun}${values.length > 1 ? 's' : ''} ${shortList(formatIdList(values).split(','))}`];
+  if (values.length === 0) return [];
+  const ranges = formatIdList(values).split(',');
+  return [`${noun}${values.length > 1 ? 's' : ''} ${firstFew(ranges, MAX_LISTED_ITEMS)}`];
 }
 
 function whoOf({ ranks, pids, devices }: DiagnosisRow): string {
@@ -33,14 +30,14 @@ function whoOf({ ranks, pids, devices }: DiagnosisRow): string {
 
 function titleOf({ title, codes, usualCode }: DiagnosisRow): string {
   if (usualCode) return `${title} (known as ${usualCode})`;
-  return codes.length > 0 ? `${title} (${shortList(codes)})` : title;
+  return codes.length > 0 ? `${title} (${firstFew(codes, MAX_LISTED_ITEMS)})` : title;
 }
 
 function firstSection(row: DiagnosisRow): Section {
   const who = whoOf(row);
   const notes = [...quoted('At', row.first), ...(row.evidence ? quoted('Explained by', row.evidence) : [])];
   if (who || row.lines > 1) notes.push(`Seen in ${plural(row.lines, 'line')}${who && `, on ${who}`}.`);
-  if (row.pointsAt.length > 0) notes.push(`Look next at ${shortList(row.pointsAt)}.`);
+  if (row.pointsAt.length > 0) notes.push(`Look next at ${firstFew(row.pointsAt, MAX_LISTED_ITEMS)}.`);
   if (row.causes.length === 0)
     notes.push('The catalogue has no cause for it. The plog folder, ~/ascend/log, may say more.');
   return { title: `First error: ${titleOf(row)}`, columns: [], rows: [], notes };

@@ -37,7 +37,8 @@ function valuesAgree(facts: NodeFacts): Finding[] {
   }
   // The manual forbids this for these two chips only.
   const choosesLink = ['910a', 'a2'].includes(socFamily(socOf(facts)) ?? '');
-  if (choosesLink && `${pcie ?? ''}${roce ?? ''}` === '0') {
+  const isLoneZero = (pcie === '0' && !roce) || (roce === '0' && !pcie);
+  if (choosesLink && isLoneZero) {
     const name = pcie ? 'HCCL_INTRA_PCIE_ENABLE' : 'HCCL_INTRA_ROCE_ENABLE';
     findings.push(badValue(`${name} is 0 while its counterpart is unset`, name));
   }
