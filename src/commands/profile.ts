@@ -64,6 +64,8 @@ async function profileWorkers(context: Context, settings: ProfilerSettings): Pro
     }
   });
   context.defer(() => {
+    // After a failure of the command, these only follow from it, and would blame its victims.
+    if (statusOf(report.findings) === 'pass') report.findings.push(...collector.timingFailures());
     report.findings.push(...collector.findings());
     const usedDevice = collector.recordings.some(({ devices }) => devices.length > 0);
     if (usedDevice) addTrace(report, collector.recordings, join(folder, TRACE_FILE));

@@ -173,3 +173,8 @@ test('a command without -- before it gets the line to type', async () => {
   const { code, errors } = await runJson('profile --sim bench allreduce --ranks 2');
   expect([code, errors[0].advice]).toEqual([2, expect.stringContaining('profile -- bench allreduce --ranks 2')]);
 });
+
+test("a call that fails while the tracer reads a time is that device's fault", async () => {
+  const { code, errors } = await runProfile('--sim --devices 0,1 --fault error:device=1,call=aclrtEventElapsedTime');
+  expect([code, errors]).toMatchObject([1, [{ id: 'call-failed', suspects: [{ device: 1 }] }]]);
+});

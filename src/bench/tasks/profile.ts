@@ -25,6 +25,8 @@ export interface ProfilerOutcome {
   problems: { device: number | null; finding: Finding }[];
   /** Why this backend has no vendor profiler. */
   skipped: string | null;
+  /** Why the tracer could not read how long some work took. */
+  timingFailure: Finding | null;
 }
 
 function findingOf(error: unknown): Finding[] {
@@ -33,10 +35,15 @@ function findingOf(error: unknown): Finding[] {
   return [errorFinding(error.meaning.status, 'profiler-failed', error.message, advice)];
 }
 
+function timingFailureOf({ meaning, message, device }: CallError, node: number): Finding {
+  const suspects = device === null ? [] : [{ node, device }];
+  return errorFinding(meaning.status, 'call-failed', message, meaning.advice, suspects);
+}
+
 /** A profiler that fails is reported at the end; the command and its trace go on without it. */
 class Profiling implements Disposable {
   readonly tracer = new Tracer();
-  readonly outcome: ProfilerOutcome = { profiled: [], problems: [], skipped: null };
+  readonly outcome: ProfilerOutcome = { profiled: [], problems: [], skipped: null, timingFailure: null };
   private profiler: AscendProfiler | undefined;
 
   constructor(private readonly settings: ProfilerSettings) {}
@@ -99,5 +106,7 @@ export function takeRecording(workbench: Workbench, maxEntries: number): Recordi
 export function stopProfiler(workbench: Workbench): ProfilerOutcome {
   const profiling = profilingIn(workbench);
   profiling[Symbol.dispose]();
+  const { timingError } = profiling.tracer.recorder;
+  if (timingError) profiling.outcome.timingFailure = timingFailureOf(timingError, workbench.settings.node);
   return profiling.outcome;
 }

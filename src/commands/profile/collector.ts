@@ -58,6 +58,10 @@ export class Collector implements WorkerHooks {
     return mergeFindings(findings);
   }
 
+  timingFailures(): Finding[] {
+    return mergeFindings(this.outcomes.flatMap(({ timingFailure }) => timingFailure ?? []));
+  }
+
   private wasProfiled(node: number, device: number | null): boolean {
     return this.outcomes.some((outcome) => outcome.node === node && outcome.profiled.some((id) => id === device));
   }

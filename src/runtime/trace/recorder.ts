@@ -1,5 +1,6 @@
 import type { CallTotal, HostCall, Recording, StreamStep } from '../../formats/trace-recording.ts';
 import type { Clock } from '../../report/rows/common.ts';
+import type { CallError } from '../call-error.ts';
 import type { CallObserver } from '../call-monitor.ts';
 
 /** For host calls, and as many again for steps. A full buffer must still fit one message between nodes. */
@@ -15,6 +16,8 @@ export function nowUs(): number {
 export class Recorder implements CallObserver {
   clock: Clock = 'host';
   rank: number | null = null;
+  /** The first of the tracer's own calls that failed while it read a time. */
+  timingError: CallError | undefined;
   readonly devices: number[] = [];
   readonly streamDevices: number[] = [];
   private readonly calls: HostCall[] = [];

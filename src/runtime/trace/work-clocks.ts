@@ -95,8 +95,9 @@ export class DeviceWorkClock implements WorkClock {
     try {
       this.recorder.unseen(() => this.readFinished());
     } catch (error) {
-      // A failed stream is for the command's own wait to report. Its work just stays untimed.
+      // Thrown from here, it could hide what the command's own wait says of a failed stream.
       if (!(error instanceof CallError)) throw error;
+      this.recorder.timingError ??= error;
     }
     if (this.unread.length > 0) return;
     // The stream has run dry, so its next work starts when it is queued.
