@@ -2,6 +2,7 @@ import { groupBy } from '../report/collections.ts';
 import type { Report, Row } from '../report/report.ts';
 import { fieldsOf } from './fields.ts';
 import type { Section, View } from './section.ts';
+import { VIEWS } from './views.ts';
 
 /** For a kind that a later release added to a saved report. */
 const plainView: View<Row['kind']> = (rows) => [
@@ -15,13 +16,8 @@ const plainView: View<Row['kind']> = (rows) => [
   },
 ];
 
-async function viewOf(kind: string): Promise<View<Row['kind']>> {
-  try {
-    // The build turns this into a look-up among the bundled views, so a saved kind cannot name any other file.
-    return (await import(`./views/${kind}.ts`)).view;
-  } catch {
-    return plainView;
-  }
+async function viewOf(kind: Row['kind']): Promise<View<Row['kind']>> {
+  return Object.hasOwn(VIEWS, kind) ? ((await VIEWS[kind]()).view as View<Row['kind']>) : plainView;
 }
 
 /** The report's rows as sections, by kind in the order in which kinds first appear. */

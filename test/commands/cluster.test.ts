@@ -96,3 +96,8 @@ test("in a Slurm batch script a run stays on its node, on the devices of hccl_te
   const { code, report } = await runJson(SMALL_RUN, { env });
   expect([code, membersOf(report), report.options.devices]).toEqual([0, ['0/1', '0/5'], [1, 5]]);
 });
+
+test('a node that never reaches node 0 reports that itself', async () => {
+  const { codes, errors } = await endOf(await startByHand([null, 'bench allreduce --sim --timeout 1s']));
+  expect([codes, errors.map(({ id }) => id)]).toEqual([[4], ['node-absent']]);
+});

@@ -19,6 +19,7 @@ import { printable } from '../../report/text.ts';
 import type { Context } from './command.ts';
 import { TOKEN_VARIABLE } from './job-flags.ts';
 
+const BY_HAND = ['manual', 'rank-table'];
 const TOKEN_BYTES = 16;
 const MAX_RELAYED_ERRORS = 10;
 /** After this long, a log should show what the silence is about. */
@@ -124,6 +125,8 @@ async function follow(context: Context, launch: Meeting, setUp: NodeSetUp): Prom
   let signal: StopSignal | undefined;
   for (const name of STOP_SIGNALS) process.once(name, () => (signal ??= name));
   context.defer(async () => {
+    // Started by hand, a node that never reached node 0 has a stdout of its own, and nobody else to report for it.
+    if (!follower && BY_HAND.includes(launch.launcher)) return;
     heard ??= await follower?.quit({ findings: errorsOf(report), signal });
     const { exitCode, complaint } = heard ?? endingOf(EXIT_CODES[statusOf(report.findings)], report);
     // What node 0 has said is repeated once on each host, not once for each rank.

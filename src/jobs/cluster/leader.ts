@@ -129,7 +129,7 @@ export class Leader {
     const message = `${absent.who} did not join within ${formatDuration(this.arrivalMs)}${refused}`;
     const advice =
       `Check that every node was started, with the same token, and can reach node 0 at ` +
-      `${endpoints.map(formatEndpoint).join(' or ')}. To run on this node alone, add --launcher none.`;
+      `${endpoints.map(formatEndpoint).join(' or ')}. To run on this node alone, use --launcher none and no --nodes.`;
     const suspects = absent.nodes.map((node) => ({ node }));
     return [errorFinding('busy', 'node-absent', message, advice, suspects)];
   }
