@@ -1,6 +1,8 @@
 // What `check --level deep` must conclude from each fault. FAULT_SWEEP=all tries every row on both machines.
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { runCheck } from '../support/check.ts';
+import { temporaryFolder } from '../support/cli.ts';
 
 const EVERYTHING = process.env.FAULT_SWEEP === 'all';
 const DEEP = '--level deep --timeout 20s';
@@ -60,12 +62,13 @@ test.each(['a3', '910a', '310p', '950'])('the uneven but healthy links of %s rai
   expect([code, report.findings.filter(({ severity }) => severity !== 'info')]).toEqual([0, []]);
 });
 
-test('3% of jitter raises at most one false alarm', { timeout: 3_600_000 }, async () => {
+test('3% of jitter raises at most one false alarm, also against a baseline', { timeout: 3_600_000 }, async () => {
+  const folder = temporaryFolder();
+  const reportOf = (seed) => join(folder, `${seed}.json`);
   const failing = [];
-  for (let seed = 1; seed <= (EVERYTHING ? 100 : 3); seed++) {
-    const { code } = await runCheck(
-      `--devices 0-3 --only host-bandwidth,peer-bandwidth --fault jitter:percent=3,seed=${seed}`,
-    );
+  for (let seed = 0; seed <= (EVERYTHING ? 100 : 2); seed++) {
+    const files = `--output ${reportOf(seed)} ${seed > 0 ? `--baseline ${reportOf(seed - 1)}` : ''}`;
+    const { code } = await runCheck(`--level standard --devices 0-2 ${files} --fault jitter:percent=3,seed=${seed}`);
     if (code !== 0) failing.push(seed);
   }
   console.log(`seeds with a false alarm: [${failing}]`);
