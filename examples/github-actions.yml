@@ -3,7 +3,7 @@ name: npu
 on:
   pull_request:
   schedule:
-    - cron: '0 2 * * *'
+    - cron: "0 2 * * *"
 
 jobs:
   # Before every job: is this machine fit to test on?
@@ -23,7 +23,6 @@ jobs:
           name: npu-check
           path: junit.xml
       # Your own tests go here.
-
   # Each night: is it as fast as it was?
   nightly:
     if: github.event_name == 'schedule'

@@ -23,7 +23,7 @@ spec:
       containers:
         - name: check
           image: registry.example.com/cann-with-ascend-rt:latest # Your image.
-          command: [ascend-rt, check, --level, standard, --expect-devices, '8', --wait, 60s, --deadline, 10m]
+          command: [ascend-rt, check, --level, standard, --expect-devices, "8", --wait, 60s, --deadline, 10m]
           # The end of the log, and so the verdict, also shows in kubectl describe.
           terminationMessagePolicy: FallbackToLogsOnError
           resources:

@@ -10,9 +10,14 @@ const SCHEMA_FILE = 'report.schema.json';
 const BUNDLED_DEPENDENCIES = ['commander', 'chalk'];
 const TARGET: BuildOptions = { bundle: true, format: 'cjs', platform: 'node', target: 'node20', logLevel: 'warning' };
 
-function newestChangeMs(folder: string): number {
-  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' });
-  return Math.max(...files.map((file) => statSync(join(folder, file)).mtimeMs));
+function newestChangeMs(path: string): number {
+  const { mtimeMs } = statSync(path);
+  const below = statSync(path).isDirectory() ? readdirSync(path) : [];
+  return Math.max(mtimeMs, ...below.map((name) => newestChangeMs(join(path, name))));
+}
+
+function isNewerThan(output: string, inputs: string[]): boolean {
+  return existsSync(output) && statSync(output).mtimeMs > Math.max(...inputs.map(newestChangeMs));
 }
 
 function removeStaleFiles(): void {
@@ -49,22 +54,19 @@ async function buildProgram(name: string, entry: string): Promise<void> {
 /** Derives the JSON Schema from the report's types. It takes seconds, so only when they have changed. */
 async function writeSchema(): Promise<void> {
   const path = join(OUTPUT, SCHEMA_FILE);
-  const typesChangedMs = Math.max(newestChangeMs('src/report'), newestChangeMs('src/catalog'));
-  if (existsSync(path) && statSync(path).mtimeMs > typesChangedMs) return;
+  if (isNewerThan(path, ['src/report', 'src/catalog'])) return;
   const { createGenerator } = await import('ts-json-schema-generator');
   // Later versions add fields, so the schema must not forbid them.
   const generator = createGenerator({ path: 'src/report/report.ts', skipTypeCheck: true, additionalProperties: true });
   writeFileSync(path, `${JSON.stringify(generator.createSchema('Report'), null, 2)}\n`);
 }
 
-removeStaleFiles();
-await buildProgram('cli', 'src/cli.ts');
-await buildProgram('worker', 'src/jobs/worker-entry.ts');
-await build({
-  ...TARGET,
-  entryPoints: { mpi: 'src/jobs/cluster/mpi-entry.ts' },
-  outdir: OUTPUT,
-  format: 'esm',
-  packages: 'external',
-});
+// npx builds again at its first use, and must not take the files from under a run. The CLI's cache is written last.
+if (!isNewerThan(codeCacheOf(join(OUTPUT, 'cli.cjs')), ['src', 'scripts', 'package.json'])) {
+  removeStaleFiles();
+  const mpi = { entryPoints: { mpi: 'src/jobs/cluster/mpi-entry.ts' }, outdir: OUTPUT };
+  await build({ ...TARGET, ...mpi, format: 'esm', packages: 'external' });
+  await buildProgram('worker', 'src/jobs/worker-entry.ts');
+  await buildProgram('cli', 'src/cli.ts');
+}
 await writeSchema();

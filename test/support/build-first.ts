@@ -2,5 +2,5 @@ import { execFileSync } from 'node:child_process';
 
 /** The tests run the real binary, so it must be built from the sources as they are now. */
 export default function buildFirst() {
-  if (process.env.TEST_BUILD !== 'reuse') execFileSync('npm', ['run', '--silent', 'build'], { stdio: 'inherit' });
+  execFileSync('npm', ['run', '--silent', 'build'], { stdio: 'inherit' });
 }

@@ -22,7 +22,7 @@ function installAndRun(source) {
 }
 
 test('the package runs when installed from npm pack', () => {
-  // From a copy, because packing builds again, and the other tests are using this build.
+  // From a clone, so that only what is committed counts.
   const copy = join(temporaryFolder(), 'copy');
   execFileSync('git', ['clone', '--quiet', projectRoot, copy]);
   symlinkSync(join(projectRoot, 'node_modules'), join(copy, 'node_modules'));
