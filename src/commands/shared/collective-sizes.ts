@@ -1,4 +1,5 @@
 import { COLLECTIVES, type CollectiveName } from '../../catalog/collectives.ts';
+import { usageError } from '../../report/errors.ts';
 import { MIB } from '../../report/units.ts';
 import { type CollectiveFlags, DEFAULT_SWEEP } from './collective-flags.ts';
 import { resolveSweep, type Sweep } from './sweep.ts';
@@ -12,6 +13,9 @@ const COARSE_UNIT_BYTES = 512;
 export function collectiveSweep(flags: CollectiveFlags): Sweep {
   if (!flags.hcclTest) return resolveSweep(flags, DEFAULT_SWEEP);
   const { minbytes = HCCL_TEST_SIZE, maxbytes = HCCL_TEST_SIZE } = flags;
+  if (minbytes > maxbytes && (flags.minbytes === undefined || flags.maxbytes === undefined)) {
+    throw usageError('with --hccl-test, -b and -e are both 64M unless given', 'Give both of them.');
+  }
   const stepBytes = Math.max(1, Math.floor((maxbytes - minbytes) / HCCL_TEST_STEPS));
   return resolveSweep({ ...flags, minbytes, maxbytes }, { minBytes: minbytes, maxBytes: maxbytes, stepBytes });
 }
