@@ -3,6 +3,7 @@ import type { Place } from '../../formats/profiler/export-folder.ts';
 import type { ProfileFile } from '../../formats/profiler/inspect.ts';
 import { PROFILE_TABLES } from '../../formats/profiler/tables.ts';
 import { groupBy } from '../../report/collections.ts';
+import { type Finding, warningFinding } from '../../report/findings.ts';
 import type { Activity } from './device-time.ts';
 
 /** Tables that start this close together are taken for one run; a collection should last minutes at most. */
@@ -10,12 +11,13 @@ const SAME_RUN_US = 3_600_000_000;
 
 export type PlacedFile = ProfileFile & Place;
 
-/** Better tables first; among equals, unrounded start times, and then the newest export. */
+/** Better tables first; among equals, unrounded start times, the whole before an excerpt, and the newest export. */
 export function byPreference(a: PlacedFile, b: PlacedFile): number {
   const rank = (file: PlacedFile): number => PROFILE_TABLES.indexOf(file.layout.table);
   const coarseness = (file: PlacedFile): number =>
     Math.max(1, Math.min(Number.MAX_VALUE, ...file.firstEntries.map(({ start }) => start?.resolutionUs ?? 1)));
-  return rank(a) - rank(b) || coarseness(a) - coarseness(b) || b.path.localeCompare(a.path, 'en', { numeric: true });
+  const newerFirst = b.path.localeCompare(a.path, 'en', { numeric: true });
+  return rank(a) - rank(b) || coarseness(a) - coarseness(b) || b.bytes - a.bytes || newerFirst;
 }
 
 function mayBeSameDevice(a: number | null, b: number | null): boolean {
@@ -43,14 +45,15 @@ class Contents {
 
   constructor(readonly file: PlacedFile) {}
 
-  covers(other: PlacedFile): boolean {
-    const [first] = other.firstEntries;
-    const { table } = other.layout;
-    if (table === this.file.layout.table) {
-      const isCopy = first !== undefined && other.firstEntries.every((entry) => this.echoes.has(entry));
-      return isCopy && !areSlicesOfOneTable(this.file, other);
-    }
-    if (table === 'api_statistic') return false;
+  hasCopy(other: PlacedFile): boolean {
+    const { layout, firstEntries } = other;
+    const isEchoed = firstEntries.length > 0 && firstEntries.every((entry) => this.echoes.has(entry));
+    return layout.table === this.file.layout.table && isEchoed && !areSlicesOfOneTable(this.file, other);
+  }
+
+  /** Whether this shows the work of the device that starts with `first` in another table. */
+  hasView({ layout: { table } }: PlacedFile, first: Entry | undefined): boolean {
+    if (table === this.file.layout.table || table === 'api_statistic') return false;
     return [...this.firstByDevice].some(([device, ours]) => {
       if (table === 'communication_statistic' && !this.communicating.has(device)) return false;
       return !first || (mayBeSameDevice(device, first.device) && startWithin(ours, first, SAME_RUN_US));
@@ -71,9 +74,18 @@ export class Coverage {
     this.watchedByDuration = groupBy(firstEntries, (entry) => entry.totalNs);
   }
 
-  /** The file already read that shows the same work. */
+  /** The file already read that shows the same work, unless this one adds a device. */
   coverOf(file: PlacedFile): PlacedFile | undefined {
-    return this.read.find((contents) => contents.covers(file))?.file;
+    const original = this.read.find((contents) => contents.hasCopy(file));
+    if (original) return original.file;
+    const addsDevice = this.devicesCounted(file).size < file.firstOfDevices.length;
+    return addsDevice ? undefined : this.read.find((contents) => contents.hasView(file, file.firstEntries[0]))?.file;
+  }
+
+  /** The devices of this file whose work came from a better table. */
+  devicesCounted(file: PlacedFile): Set<number | null> {
+    const counted = file.firstOfDevices.filter((first) => this.read.some((contents) => contents.hasView(file, first)));
+    return new Set(counted.map(({ device }) => device));
   }
 
   /** Returns the function to tell of each entry in the file. */
@@ -88,4 +100,15 @@ export class Coverage {
       }
     };
   }
+}
+
+/** Runs add up, so a copy in another folder would count twice. No two tasks share a start and a duration by chance. */
+export function copyWarnings(filesRead: PlacedFile[]): Finding[] {
+  const timed = filesRead.filter(({ firstEntries: [first] }) => first?.start && first.start.resolutionUs <= 1);
+  const alike = groupBy(timed, ({ firstEntries }) => JSON.stringify(firstEntries));
+  return [...alike.values()].flatMap(([first, second]) => {
+    if (!second) return [];
+    const message = `${first.path} and ${second.path} start with the same tasks, and both were counted`;
+    return warningFinding('profile-counted-twice', message, 'If one is a copy, move it away or name the other.');
+  });
 }

@@ -7,7 +7,7 @@ import { type Finding, infoFinding, warningFinding } from '../../report/findings
 import { rowKey } from '../../report/rows/common.ts';
 import type { ApiRow, DeviceTimeRow, ProfileFileRow, ProfileRows } from '../../report/rows/profile.ts';
 import { plural } from '../../report/units.ts';
-import { byPreference, Coverage, type PlacedFile } from './coverage.ts';
+import { byPreference, Coverage, copyWarnings, type PlacedFile } from './coverage.ts';
 import { type Activity, DeviceTime } from './device-time.ts';
 import { findTables } from './find-tables.ts';
 import { MAX_NAMES, Totals } from './totals.ts';
@@ -55,6 +55,7 @@ class Digester {
   private readonly callsByLevel = new Map<string | null, Totals>();
   private readonly deviceRows: DeviceTimeRow[] = [];
   private readonly fileRows: ProfileFileRow[] = [];
+  private readonly filesRead: PlacedFile[] = [];
 
   constructor(private readonly progress: (text: string) => void) {}
 
@@ -93,14 +94,18 @@ class Digester {
     if (rows.length === 0 && this.callsByLevel.size === 0) {
       this.findings.push(warningFinding('profile-empty', 'the export lists no task and no call'));
     }
+    this.findings.push(...copyWarnings(this.filesRead));
     const files = this.fileRows.sort((a, b) => a.path.localeCompare(b.path, 'en', { numeric: true }));
     return { rows: [...rows, ...this.apiRows(top), ...files], findings: this.findings };
   }
 
   private async addFile(file: PlacedFile, coverage: Coverage, times: Map<number | null, DeviceTime>): Promise<number> {
     this.progress(`reading ${file.path}`);
+    this.filesRead.push(file);
+    const counted = coverage.devicesCounted(file);
     const notice = coverage.startReading(file);
     const { rows, untimedRows, cutShort } = await readEntries(file, (entry) => {
+      if (counted.has(entry.device)) return;
       const activity = activityOf(entry, file);
       notice(entry, activity);
       if (file.layout.table === 'api_statistic') {

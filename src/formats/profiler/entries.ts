@@ -79,7 +79,7 @@ export function isBlank(record: string[]): boolean {
 
 /** The profiler's own markers have no name, and a row of totals that someone added would count twice. */
 export function namesWork(record: string[], layout: Layout): boolean {
-  return !/^((grand )?total:?)?$/i.test(textAt(record, layout.name) ?? '');
+  return !/^(((grand )?total|合计|总计|汇总)[:：]?)?$/i.test(textAt(record, layout.name) ?? '');
 }
 
 /** `undefined` for a row that names no work, or gives it no time. */

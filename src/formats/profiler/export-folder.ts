@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, type Stats, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileProblem, usageError } from '../../report/errors.ts';
 
@@ -32,15 +32,19 @@ function statOf(path: string): Stats {
   }
 }
 
-/** The CSV files at or below `path`. Links to folders are not followed, so none is met twice. */
+/** The CSV files at or below `path`. Links are followed, and no folder is entered twice. */
 export function listExport(path: string): ExportContents {
   const stats = statOf(path);
   if (stats.isFile()) return { csvFiles: [path], rawFolders: [] };
   if (!stats.isDirectory()) throw usageError(`${path} is neither a file nor a folder`, 'Save it to a file first.');
   const contents: ExportContents = { csvFiles: [], rawFolders: [] };
+  const entered = new Set<string>();
   let entriesSeen = 0;
 
   function visit(folder: string, depth: number): void {
+    const realFolder = realpathSync.native(folder);
+    if (entered.has(realFolder)) return;
+    entered.add(realFolder);
     if (RAW_FOLDER.test(basename(resolve(folder)))) contents.rawFolders.push(folder);
     const entries = readdirSync(folder, { withFileTypes: true });
     entriesSeen += entries.length;
@@ -51,7 +55,8 @@ export function listExport(path: string): ExportContents {
     // Hidden files include the ._ twins that macOS adds and the locks of spreadsheets.
     for (const entry of entries.filter(({ name }) => !/^(\.|~\$)/.test(name))) {
       const child = join(folder, entry.name);
-      if (entry.isDirectory()) visit(child, depth + 1);
+      const isFolder = entry.isSymbolicLink() ? existsSync(child) && statOf(child).isDirectory() : entry.isDirectory();
+      if (isFolder) visit(child, depth + 1);
       else if (/\.csv$/i.test(entry.name) && statOf(child).isFile()) contents.csvFiles.push(child);
     }
   }

@@ -1,6 +1,7 @@
-import { createReadStream } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { type Options, parse as parseText } from 'csv-parse/sync';
+import { groupBy } from '../../report/collections.ts';
 import { fileProblem, ToolError, usageError } from '../../report/errors.ts';
 import { KIB } from '../../report/units.ts';
 import { type Dialect, type Entry, entryOf, isBlank } from './entries.ts';
@@ -20,6 +21,9 @@ export interface ProfileFile extends Dialect {
   headerLine: number;
   /** Enough to recognise these tasks in another file. */
   firstEntries: Entry[];
+  /** The first entry of each device that the file's head shows. */
+  firstOfDevices: Entry[];
+  bytes: number;
 }
 
 function findHeader(lines: string[]): { layout: Layout; delimiter: string; headerLine: number } | undefined {
@@ -43,9 +47,9 @@ function decimalMarkIn(records: string[][], layout: Layout, delimiter: string): 
   return delimiter === ',' || times.some((time) => time.includes('.')) ? undefined : ',';
 }
 
-function firstEntriesIn(records: string[][], dialect: Dialect): Entry[] {
+function entriesIn(records: string[][], dialect: Dialect): Entry[] {
   try {
-    return records.slice(0, FIRST_ENTRIES).flatMap((record) => entryOf(record, dialect) ?? []);
+    return records.flatMap((record) => entryOf(record, dialect) ?? []);
   } catch (error) {
     // Reading the whole file meets the same row, and can say where it is.
     if (error instanceof ToolError) return [];
@@ -58,6 +62,7 @@ export async function inspectProfileFile(path: string, folderDevice: number | nu
   const head = await buffer(createReadStream(path, { end: HEAD_BYTES - 1 })).catch((error) => {
     throw usageError(`cannot read ${path}: ${fileProblem(error)}`);
   });
+  if (head.includes(0)) return undefined;
   const lines = new TextDecoder().decode(head).split(/\r\n|\r|\n/);
   if (head.length === HEAD_BYTES) lines.pop();
   const header = findHeader(lines);
@@ -67,5 +72,9 @@ export async function inspectProfileFile(path: string, folderDevice: number | nu
   const body = parseText(filledLines.join('\n'), { ...LENIENT, delimiter });
   const records = body.filter((record) => !isBlank(record));
   const dialect = { layout, folderDevice, decimalMark: decimalMarkIn(records, layout, delimiter) };
-  return { ...dialect, path, delimiter, headerLine, firstEntries: firstEntriesIn(records, dialect) };
+  const firstEntries = entriesIn(records.slice(0, FIRST_ENTRIES), dialect);
+  const firstOfDevices = [...groupBy(entriesIn(records, dialect), ({ device }) => device).values()].map(
+    ([first]) => first,
+  );
+  return { ...dialect, path, delimiter, headerLine, firstEntries, firstOfDevices, bytes: statSync(path).size };
 }

@@ -1,9 +1,11 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Intervals } from '../../../src/diagnose/profile/intervals.ts';
 import { MAX_NAMES, Totals } from '../../../src/diagnose/profile/totals.ts';
-import { digestFiles, opSummary, savedBySpreadsheet } from '../../support/profile-exports.ts';
+import { digestFiles, digestOf, exportFolder, opSummary, savedBySpreadsheet } from '../../support/profile-exports.ts';
 
 const TASKS = [
   ['MatMul1', 'AI_CORE', 0, 100],
@@ -76,6 +78,47 @@ test('a sorted copy from a spreadsheet yields to the original beside it', async 
   expect(totals).toEqual(TOTALS);
   expect(devices).toMatchObject([{ basis: 'timeline' }]);
   expect(findings).toEqual([]);
+});
+
+test.each([
+  ['its first rows', TASKS.slice(0, 2)],
+  ['some of its rows', [TASKS[0], TASKS[3]]],
+])('an excerpt with %s yields to the export beside it', async (_, excerpt) => {
+  const { totals } = await digestFiles({ 'op_summary.csv': opSummary(TASKS), 'step1.csv': opSummary(excerpt) });
+  expect(totals).toEqual(TOTALS);
+});
+
+test('a copy in the folder of another run is pointed out', async () => {
+  const { findings } = await digestFiles({ 'PROF_1/op_summary.csv': opSummary(TASKS), 'copy.csv': opSummary(TASKS) });
+  expect(findings).toMatchObject([{ id: 'profile-counted-twice' }]);
+});
+
+test('a lesser table gives the device that the better one lacks, and no other', async () => {
+  const { totals, devices } = await digestFiles({
+    'op_summary.csv': opSummary(TASKS),
+    'op_statistic.csv': `${OP_STATISTIC}1,Add,AI_CORE,2,7\n`,
+  });
+  expect(totals).toEqual({ ...TOTALS, Add: 7 });
+  expect(devices.map((row) => row.device)).toEqual([0, 1]);
+});
+
+test('a linked folder is read once, however many links lead to it', async () => {
+  const [folder, elsewhere] = [exportFolder({}), exportFolder({ 'op_summary.csv': opSummary(TASKS) })];
+  for (const name of ['PROF_1', 'latest']) symlinkSync(elsewhere, join(folder, name));
+  symlinkSync(folder, join(elsewhere, 'back'));
+  symlinkSync('nowhere', join(folder, 'dangling'));
+  expect((await digestOf(folder)).totals).toEqual(TOTALS);
+});
+
+test('a row of totals in Chinese is no operator', async () => {
+  expect((await digestFiles({ 'a.csv': `${opSummary(TASKS)},,,合计,,,,320,\n` })).totals).toEqual(TOTALS);
+});
+
+test('a table in UTF-16 is refused, with the encoding to use', async () => {
+  const folder = exportFolder({ 'a.csv': Buffer.from(opSummary(TASKS), 'utf16le') });
+  await expect(digestOf(join(folder, 'a.csv'))).rejects.toMatchObject({
+    findings: [{ advice: expect.stringContaining('UTF-8') }],
+  });
 });
 
 test("five tables' views of the same tasks are counted once", async () => {
