@@ -1,5 +1,5 @@
 import { refuseOverwriting } from './cli/overwriting.ts';
-import { guessCommand, type Invocation, ownWords, parseCommandLine, parseWrapped } from './cli/parse.ts';
+import { guessCommand, type Invocation, ownWords, parseCommandLine, wrappedWords } from './cli/parse.ts';
 import { Publisher } from './cli/publisher.ts';
 import { Run } from './cli/run.ts';
 import type { Context } from './commands/shared/command.ts';
@@ -48,7 +48,9 @@ async function main(argv: string[]): Promise<number> {
     const invocation = await parseCommandLine(argv);
     if (!invocation) return run.endWithoutReport(0);
     const { command, definition, args } = invocation;
-    const inner = definition.wrapsCommand ? await parseWrapped(args) : undefined;
+    const innerWords = definition.wrapsCommand ? wrappedWords(args) : undefined;
+    const inner = innerWords && (await parseCommandLine(innerWords));
+    if (innerWords && !inner) return run.endWithoutReport(0);
     const global = resolveGlobalOptions(
       mergeGlobalFlags(invocation.globalFlags, inner?.globalFlags),
       command,
@@ -56,7 +58,7 @@ async function main(argv: string[]): Promise<number> {
     );
     publisher.format = global.format;
     publisher.color = global.color;
-    refuseOverwriting(global, inner ?? invocation);
+    for (const each of inner ? [invocation, inner] : [invocation]) await refuseOverwriting(global, each);
     const outputError = publisher.setFiles(global.outputs);
     if (outputError && !('launcher' in (inner ?? invocation).flags)) throw outputError;
     if (!definition.handlesSignals) run.stopOnSignals();

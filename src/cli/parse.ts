@@ -21,7 +21,8 @@ Examples:
   ${PROGRAM_NAME} bench allreduce --ranks 8
   ${PROGRAM_NAME} devices --sim        (no hardware needed)
 
-Exit status: 0 pass, 1 fault, 2 usage, 3 environment, 4 busy, 5 slow, 70 internal.`;
+Exit status:
+  0 pass, 1 fault, 2 usage, 3 environment, 4 busy, 5 slow, 70 internal`;
 
 function lastWord(name: string): string {
   return name.slice(name.lastIndexOf(' ') + 1);
@@ -108,11 +109,11 @@ export async function parseCommandLine(argv: string[]): Promise<Invocation | und
   return invocation;
 }
 
-/** The command after `--`, with or without our own name in front; `undefined` when it is another program. */
-export async function parseWrapped(args: string[]): Promise<Invocation | undefined> {
+/** The words of the command after `--`, less our own name in front; `undefined` when it is another program. */
+export function wrappedWords(args: string[]): string[] | undefined {
   const ownName = args.slice(0, 2).findIndex((word) => word.split('/').at(-1) === PROGRAM_NAME);
   const words = args.slice(ownName + 1);
   const [first = ''] = words;
   const isOurs = COMMANDS.some(({ name, shortcut }) => first === name.split(' ')[0] || first === shortcut);
-  return isOurs || ownName >= 0 || first.startsWith('--') ? parseCommandLine(words) : undefined;
+  return isOurs || ownName >= 0 || first.startsWith('--') ? words : undefined;
 }

@@ -1,4 +1,5 @@
 import type { SamplingPlan } from '../bench/sampling.ts';
+import { isSameFile } from '../formats/atomic-file.ts';
 import { chooseDevices } from '../jobs/devices.ts';
 import type { Session } from '../jobs/session.ts';
 import { findingsOf, usageError } from '../report/errors.ts';
@@ -6,7 +7,7 @@ import { infoFinding, statusOf } from '../report/findings.ts';
 import { formatDuration, parseSize } from '../report/units.ts';
 import { announcesInstructionSimulator } from '../runtime/ascend/instruction-simulator.ts';
 import { parseWholeNumber } from './kernel/arguments.ts';
-import { type KernelFlags, planKernel } from './kernel/plan.ts';
+import { type KernelFlags, pathsAround, planKernel } from './kernel/plan.ts';
 import { kernelTasks, runKernel } from './kernel/run.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
 import { flag, integer, repeatable } from './shared/flags.ts';
@@ -74,6 +75,7 @@ export const command: CommandDefinition<Flags> = {
     `${name} add.o --name add --blocks 8 --arg in:x.bin --arg in:y.bin --arg out:4K:z.bin --arg u32:1024 \\\n` +
       '      --expect z.bin=golden.bin --tolerance fp32:1e-6',
   ],
+  usesFile: (path, flags, [binary = '']) => pathsAround(binary, flags).some((used) => isSameFile(used, path)),
   async run(context, flags, [binary = '']) {
     const { global, report } = context;
     if (global.plugin !== undefined)

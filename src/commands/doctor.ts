@@ -9,9 +9,11 @@ import { type RankTable, readRankTable } from '../formats/rank-table.ts';
 import type { Session } from '../jobs/session.ts';
 import { identifySuspects } from '../jobs/suspects.ts';
 import { findingsOf, usageError } from '../report/errors.ts';
-import type { Finding } from '../report/findings.ts';
+import { errorFinding, type Finding, infoFinding } from '../report/findings.ts';
+import { plural } from '../report/units.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
 import { flag, integer } from './shared/flags.ts';
+import { refuseGiven } from './shared/global-options.ts';
 import { openSession } from './shared/session.ts';
 
 interface Flags {
@@ -61,6 +63,22 @@ function deviceFindings({ inventory, runtime }: NodeFacts, expectedCount: number
   return [...findings, ...missingDeviceFindings({ ...inventory, visibleCount }, expectedCount)];
 }
 
+/** The rules are about CANN and its driver, so a plugin is only started, counted and opened. */
+async function examinePlugin(context: Context, session: Session, open: boolean, expectedCount = 1): Promise<void> {
+  const { deviceCount, failures } = await tryAll(context, session, open);
+  const { findings } = context.report;
+  const advice = 'To test it against its contract, use ascend-rt plugin check.';
+  findings.push(...failures, infoFinding('rules-not-applicable', "doctor's rules do not apply to a plugin", advice));
+  if (deviceCount === null || deviceCount >= expectedCount) return;
+  const message = `the plugin sees ${plural(deviceCount, 'device')}, and at least ${expectedCount} should be there`;
+  findings.push(errorFinding('environment', 'too-few-devices', message, "Check its vendor's driver and settings."));
+}
+
+function refuseUnderPlugin({ minDriver, minCann, streams, rankTable }: Flags): void {
+  const given = { '--min-driver': minDriver, '--min-cann': minCann, '--streams': streams, '--rank-table': rankTable };
+  refuseGiven(given, (name) => `${name} is about CANN, and cannot be checked through a plugin`, 'Leave it out.');
+}
+
 export const command: CommandDefinition<Flags> = {
   uses: 'devices',
 
@@ -88,15 +106,17 @@ export const command: CommandDefinition<Flags> = {
     'doctor --format markdown > bug-report.md',
   ],
 
-  async run(context, { rankTable: tablePath, expectDevices, open, ...flags }) {
+  async run(context, allFlags) {
     const { report, global } = context;
+    const { rankTable: tablePath, expectDevices, open, ...flags } = allFlags;
+    if (global.plugin !== undefined) refuseUnderPlugin(allFlags);
     const rankTable = tablePath === undefined ? undefined : tableOrFinding(context, tablePath);
     const options: Examination = { ...flags, rankTable, devices: global.devices, rocePorts: true };
     const session = await openSession(context);
     context.progress('looking at the host');
     const seen = await gatherNode(session, 0, options);
     if (seen === null) {
-      report.findings.push(...(await tryAll(context, session, open)).failures);
+      await examinePlugin(context, session, open, expectDevices);
       return;
     }
     report.simulated ||= seen.inventory.simulated;

@@ -1,9 +1,7 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { checkHealth } from '../diagnose/compare/comparable.ts';
 import { fitReports } from '../diagnose/fit.ts';
 import { chooseBase } from '../diagnose/model/evidence.ts';
-import { requireWritable, writeFileAtomically } from '../formats/atomic-file.ts';
+import { isSameFile, requireWritable, writeFileAtomically } from '../formats/atomic-file.ts';
 import { readSavedReport } from '../formats/saved-report.ts';
 import { descriptionText, nameOfFile } from '../model/description-file.ts';
 import { modeFromFlag } from '../model/expansion-modes.ts';
@@ -21,8 +19,7 @@ interface FitFlags {
 
 function requireOwnPath(save: string, reports: readonly string[], outputs: readonly string[]): void {
   requireWritable(save);
-  const real = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
-  const clash = [...reports, ...outputs].find((path) => real(path) === real(save));
+  const clash = [...reports, ...outputs].find((path) => isSameFile(path, save));
   if (clash !== undefined) throw usageError(`--save would overwrite the report ${clash}`, 'Choose another name.');
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Command, CommanderError } from 'commander';
 import type { ProfilerSettings } from '../catalog/profiler.ts';
 import { collectCommand } from '../diagnose/profile/msprof.ts';
-import { requireWritable } from '../formats/atomic-file.ts';
+import { isSameFile, requireWritable } from '../formats/atomic-file.ts';
 import { TRACE_FILE } from '../formats/chrome-trace.ts';
 import { fileProblem, usageError } from '../report/errors.ts';
 import { statusOf, warningFinding } from '../report/findings.ts';
@@ -92,6 +92,7 @@ export const command: CommandDefinition<ProfilerFlags> = {
     `${name} --dir /tmp/run1 -- bench allreduce --ranks 4 -b 1M -e 1M`,
     `${name} -- python train.py   (prints the msprof line to use)`,
   ],
+  usesFile: (path, { dir }) => isSameFile(path, join(dir, TRACE_FILE)),
   async run(context, flags, args) {
     const settings = resolveSettings(flags);
     // The command records its own options, and knows which of them are secret.

@@ -86,7 +86,11 @@ function inheritedFindings(base: Machine, fitted: ReadonlyMap<string, Figure>): 
   const kept = [...figuresOf(base).keys()].filter((path) => !fitted.has(path));
   const message = `what these runs do not show stays as in ${base.name}: ${kept.join(', ')}`;
   const advice = '--reference holds a run to these too. Add reports of all that it should judge.';
-  return kept.length > 0 ? [infoFinding('figures-kept', message, advice)] : [];
+  const layout = `the description has the ${plural(base.devices, 'device')} of ${base.name}, linked in the same way`;
+  return [
+    ...(kept.length > 0 ? [infoFinding('figures-kept', message, advice)] : []),
+    infoFinding('topology-kept', layout, 'If yours differs, start from a file of your own with --machine.'),
+  ];
 }
 
 /** Learns a description from the reports' copies and collectives. `mode` is for reports that record none. */

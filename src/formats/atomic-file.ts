@@ -1,5 +1,5 @@
-import { accessSync, constants, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { accessSync, constants, existsSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import { environmentError, fileProblem, usageError } from '../report/errors.ts';
 
 /** Where the bytes must go. A rename would replace a link, pipe or device rather than write to it. */
@@ -8,6 +8,18 @@ function destinationOf(path: string): { path: string; replaceable: boolean } {
   if (!existing) return { path, replaceable: true };
   if (existing.isDirectory()) throw Object.assign(new Error(path), { code: 'EISDIR' });
   return existing.isFile() ? { path: realpathSync(path), replaceable: true } : { path, replaceable: false };
+}
+
+/** The same for every path to one file, also before the file is made. */
+export function identityOf(path: string): string {
+  if (!existsSync(path))
+    return dirname(path) === path ? path : join(identityOf(dirname(resolve(path))), basename(path));
+  const { dev, ino } = statSync(path);
+  return `${dev}:${ino}`;
+}
+
+export function isSameFile(a: string, b: string): boolean {
+  return identityOf(a) === identityOf(b);
 }
 
 /** Refuses a file that could not be written, before any time is spent on measuring. */

@@ -108,3 +108,12 @@ test('under profile, each launch is on the timeline', async () => {
   expect(code).toBe(0);
   expect(readTraceEvents(join(folder, 'out')).filter(({ cat }) => cat === 'kernel')).toHaveLength(1 + 3 + 3);
 });
+
+test.each([
+  ['--workspace 100G', /need 100 GiB, and the device has/],
+  ['--output kernels.json', /would replace kernels.json/],
+  ['--arg out:4K:z.json --output z.json', /would replace z.json/],
+])('%s is a usage error', async (flags, message) => {
+  const { code, errors } = await runKernel(`--name copy ${flags}`);
+  expect([code, errors[0].message]).toEqual([2, expect.stringMatching(message)]);
+});

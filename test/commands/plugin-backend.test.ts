@@ -20,3 +20,11 @@ test('bench allreduce catches an all-reduce that returns success and does nothin
   const { code, errors } = await runThrough({ faults: ['all-reduce-does-nothing'] }, ALLREDUCE);
   expect([code, errors.map(({ id }) => id)]).toEqual([1, ['wrong-data']]);
 });
+
+test.each([
+  ['--expect-devices 4', 0],
+  ['--expect-devices 8', 3],
+  ['--min-driver 99', 2],
+])('doctor %s passes nothing that it did not check, and exits %i', async (flags, status) => {
+  expect((await runThrough({}, `doctor --no-open ${flags}`)).code).toBe(status);
+});

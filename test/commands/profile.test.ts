@@ -1,9 +1,9 @@
-import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { addVendorData } from '../../src/commands/profile/vendor-data.ts';
 import { median } from '../../src/report/statistics.ts';
-import { parseReport, rowsOfKind, runJson, startCli, temporaryFolder } from '../support/cli.ts';
+import { parseReport, rowsOfKind, runCli, runJson, startCli, temporaryFolder } from '../support/cli.ts';
 import { buildPlugin } from '../support/plugin.ts';
 import { eventually, processMarker } from '../support/processes.ts';
 import { exportFolder, opSummary } from '../support/profile-exports.ts';
@@ -126,11 +126,11 @@ test.each([
   expect([code, errors[0].message]).toEqual([2, expect.stringMatching(message)]);
 });
 
-/** Hands one raw folder to a stand-in for msprof, which is `script`; without one, none is installed. */
-async function exportWith(script, timeoutMs = 60_000) {
+/** Hands raw folders to a stand-in for msprof, which is `script`; without one, none is installed. */
+async function exportWith(script, timeoutMs = 60_000, names = ['PROF_000001_1_A']) {
   const folder = exportFolder({ 'cann/lib64/libascendcl.so': '', 'table.csv': opSummary([['Add1', 'AI_CORE', 0, 5]]) });
-  const rawFolder = join(folder, 'PROF_000001_1_A');
-  mkdirSync(rawFolder);
+  const rawFolders = names.map((name) => join(folder, name));
+  for (const rawFolder of rawFolders) mkdirSync(rawFolder);
   if (script) {
     mkdirSync(join(folder, 'cann/tools/profiler/bin'), { recursive: true });
     writeFileSync(join(folder, 'cann/tools/profiler/bin/msprof'), `#!/bin/sh\ncd '${folder}'\n${script}\n`);
@@ -138,9 +138,7 @@ async function exportWith(script, timeoutMs = 60_000) {
   }
   const report = { results: [], findings: [], environment: { nodes: [] } };
   const global = { cann: join(folder, 'cann'), timeoutMs };
-  await addVendorData({ report, global, signal: new AbortController().signal, progress: () => {} }, folder, [
-    rawFolder,
-  ]);
+  await addVendorData({ report, global, signal: new AbortController().signal, progress: () => {} }, folder, rawFolders);
   return report;
 }
 
@@ -160,6 +158,28 @@ test.each([
   expect((await exportWith(script)).findings).toMatchObject([
     { severity, message: expect.stringMatching(message), advice },
   ]);
+});
+
+test("one rank's failed export is named, and the others are still summarised", async () => {
+  const script = 'case "$2" in *_A) exit 1;; esac; cp table.csv "$(echo "$2" | cut -d= -f2-)/op_summary_1.csv"';
+  const report = await exportWith(script, 60_000, ['PROF_1_A', 'PROF_2_B']);
+  expect(rowsOfKind(report, 'operator')).toMatchObject([{ name: 'Add1', totalUs: 5 }]);
+  expect(report.findings).toMatchObject([{ message: expect.stringContaining('PROF_1_A was not exported') }]);
+});
+
+test('help for the profiled command is help, and no error', async () => {
+  const { code, stdout, stderr } = await runCli('profile --sim -- bench allreduce --help');
+  expect([code, stderr, stdout]).toEqual([0, '', expect.stringContaining('--ranks')]);
+});
+
+test('--output may not replace the trace, or a table that is being summarised', async () => {
+  const table = opSummary([['Add1', 'AI_CORE', 0, 5]]);
+  const cwd = exportFolder({ 'run/op_summary.csv': table });
+  for (const line of ['summary run --output run/op_summary.csv', '--sim --dir run --output run/trace.json']) {
+    const { code, errors } = await runJson(`profile ${line}`, { cwd });
+    expect([code, errors[0].message]).toEqual([2, expect.stringContaining('--output would replace')]);
+  }
+  expect(readFileSync(join(cwd, 'run/op_summary.csv'), 'utf8')).toBe(table);
 });
 
 test('an msprof that hangs is ended at the timeout, with the processes that it started', async () => {

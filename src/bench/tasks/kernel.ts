@@ -1,7 +1,9 @@
 import { sum } from '../../report/collections.ts';
+import { usageError } from '../../report/errors.ts';
+import { formatBytes } from '../../report/units.ts';
 import { isOnInstructionSimulator } from '../../runtime/ascend/instruction-simulator.ts';
 import { KernelBinary } from '../../runtime/ascend/kernel.ts';
-import type { Batch, Stream } from '../../runtime/backend.ts';
+import type { Batch, Device, Stream } from '../../runtime/backend.ts';
 import { tracedOn } from '../../runtime/trace/tracer.ts';
 import type { Change } from '../kernel/guarded-buffer.ts';
 import { buffersOf, type KernelPlan } from '../kernel/plan.ts';
@@ -33,10 +35,20 @@ export function onInstructionSimulator(): boolean {
   return isOnInstructionSimulator();
 }
 
+/** Failing to allocate counts as busy, but no wait makes room for more than the device has. */
+function requireRoom(device: Device, { args }: KernelPlan): void {
+  const neededBytes = sum(buffersOf(args).map(({ bytes }) => bytes));
+  const totalBytes = device.memoryInfo()?.totalBytes ?? neededBytes;
+  if (neededBytes <= totalBytes) return;
+  const message = `the buffers need ${formatBytes(neededBytes)}, and the device has ${formatBytes(totalBytes)}`;
+  throw usageError(message, 'Lower --workspace or the size of an output.');
+}
+
 /** Loads the kernel and uploads its inputs. */
 export function load(workbench: Workbench, { device: id, plan }: { device: number; plan: KernelPlan }): void {
   const { name, tilingKey, blocks } = plan;
   const device = workbench.device(id);
+  requireRoom(device, plan);
   const binary = new KernelBinary(device, plan.binary);
   const kernel = binary.find(tilingKey === null ? name : BigInt(tilingKey));
   const rig = new Rig(device, plan.args);

@@ -1,4 +1,3 @@
-import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { ELEMENT_READERS } from '../../bench/kernel/elements.ts';
 import {
@@ -9,7 +8,7 @@ import {
   type Tolerance,
 } from '../../bench/kernel/plan.ts';
 import { DATA_TYPES } from '../../catalog/data-types.ts';
-import { requireWritable } from '../../formats/atomic-file.ts';
+import { identityOf, requireWritable } from '../../formats/atomic-file.ts';
 import { usageError } from '../../report/errors.ts';
 import { fileBytes, findElementType, parseArgument, splitAtFirst } from './arguments.ts';
 
@@ -24,10 +23,6 @@ export interface KernelFlags {
   tilingKey?: string;
   expect?: string[];
   tolerance?: string[];
-}
-
-function realPathOf(path: string): string {
-  return existsSync(path) ? realpathSync(path) : resolve(path);
 }
 
 function parseArguments({ arg = [], workspace: bytes }: KernelFlags): KernelArgument[] {
@@ -89,16 +84,27 @@ function requireWholeElements({ name, bytes, expected }: BufferArgument): void {
   }
 }
 
+/** The runtime reads the kernel's core type from this file. */
+function descriptionBeside(binary: string): string {
+  return `${binary.replace(/\.[^./]*$/, '')}.json`;
+}
+
+/** Every path that the flags may mean. They are not parsed, so that this also answers for a line that is refused. */
+export function pathsAround(binary: string, { arg = [], expect = [] }: KernelFlags): string[] {
+  const named = [...arg.flatMap((text) => text.split(':').slice(1)), ...expect.flatMap((text) => text.split('='))];
+  return [descriptionBeside(binary), ...named];
+}
+
 /** An output saved over the golden file would pass every check from then on. */
 function requireSafeTargets(binary: string, buffers: BufferArgument[]): void {
   const read = buffers.flatMap(({ source, expected }) => [source ?? [], expected?.path ?? []].flat());
-  const taken = new Set([binary, ...read].map(realPathOf));
+  const taken = new Set([binary, descriptionBeside(binary), ...read].map(identityOf));
   for (const target of buffers.flatMap(({ target }) => target ?? [])) {
     requireWritable(target);
-    if (taken.has(realPathOf(target))) {
+    if (taken.has(identityOf(target))) {
       throw usageError(`the output ${target} would overwrite a file that this run uses`, 'Give it another name.');
     }
-    taken.add(realPathOf(target));
+    taken.add(identityOf(target));
   }
 }
 

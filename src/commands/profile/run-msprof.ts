@@ -12,7 +12,7 @@ import { hostFor } from '../shared/session.ts';
 
 const KEPT_OUTPUT_CHARACTERS = 500;
 
-interface Msprof {
+export interface Msprof {
   path: string;
   env: NodeJS.ProcessEnv;
 }

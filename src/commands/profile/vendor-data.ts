@@ -7,9 +7,11 @@ import { messageOf } from '../../report/errors.ts';
 import { type Finding, infoFinding, warningFinding } from '../../report/findings.ts';
 import { shellQuote } from '../../report/text.ts';
 import type { Context } from '../shared/command.ts';
-import { findMsprof, runExport } from './run-msprof.ts';
+import { findMsprof, type Msprof, runExport } from './run-msprof.ts';
 
 const STOPPED = 'the run was stopped';
+/** After this many failures and no success, the fault is msprof's, and each further try may cost a whole timeout. */
+const MAX_FIRST_FAILURES = 2;
 
 /** The profiler makes one of these for each process, and tells nobody its name. */
 export function rawFoldersIn(folder: string): string[] {
@@ -38,6 +40,22 @@ function noData({ report }: Context, folder: string): Finding {
   return warningFinding('no-profiler-data', `the profiler ran, but left no PROF_ folder in ${folder}`);
 }
 
+/** One rank's broken data does not cost the others their summary. Returns the folders that were exported. */
+async function exportEach(context: Context, msprof: Msprof, rawFolders: string[]): Promise<string[]> {
+  const exported: string[] = [];
+  for (const [index, rawFolder] of rawFolders.entries()) {
+    context.progress(`exporting ${rawFolder}`);
+    try {
+      await runExport(msprof, rawFolder, context);
+      exported.push(rawFolder);
+    } catch (error) {
+      if (context.signal.aborted || (exported.length === 0 && index + 1 === MAX_FIRST_FAILURES)) throw error;
+      context.report.findings.push(notExported(rawFolder, messageOf(error), warningFinding));
+    }
+  }
+  return exported;
+}
+
 /** Exports and summarises the raw folders that this run made, or says how to. A failure here leaves the status alone. */
 export async function addVendorData(context: Context, folder: string, rawFolders: string[]): Promise<void> {
   const { report, signal, progress } = context;
@@ -54,13 +72,11 @@ export async function addVendorData(context: Context, folder: string, rawFolders
     return;
   }
   try {
-    for (const rawFolder of rawFolders) {
-      progress(`exporting ${rawFolder}`);
-      await runExport(msprof, rawFolder, context);
-    }
+    const exported = await exportEach(context, msprof, rawFolders);
+    if (exported.length === 0) return;
     // Clean-ups are always awaited, so this one has to notice Ctrl-C by itself.
     const stopped = once(signal, 'abort').then(() => Promise.reject(signal.reason));
-    const { rows, findings } = await Promise.race([digestExports(rawFolders, DEFAULT_TOP, progress), stopped]);
+    const { rows, findings } = await Promise.race([digestExports(exported, DEFAULT_TOP, progress), stopped]);
     report.results = report.results.concat(rows);
     report.findings.push(...findings);
   } catch (error) {

@@ -43,6 +43,8 @@ export interface CommandDefinition<Flags = never> {
   run(context: Context, flags: Flags, args: string[]): Promise<void>;
   /** Which of the runtime options it heeds; the others are a usage error. */
   uses: 'devices' | 'simulator' | 'machine' | 'files';
+  /** Whether it reads or makes this file, though no argument names it outright. `--output` must leave it alone. */
+  usesFile?(path: string, flags: Flags, args: string[]): boolean | Promise<boolean>;
   wrapsCommand?: boolean;
   /** It forwards SIGINT and SIGTERM itself, so the CLI leaves them alone. */
   handlesSignals?: boolean;

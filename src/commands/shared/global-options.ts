@@ -66,7 +66,7 @@ export function addGlobalOptions(program: Command): void {
   for (const option of options) program.addOption(option);
 }
 
-function refuseGiven(given: Record<string, unknown>, complaint: (name: string) => string, advice: string): void {
+export function refuseGiven(given: Record<string, unknown>, complaint: (name: string) => string, advice: string): void {
   const name = Object.keys(given).find((candidate) => given[candidate] !== undefined);
   if (name) throw usageError(complaint(name), advice);
 }
@@ -81,7 +81,7 @@ function refuseMisplaced(flags: GlobalFlags, command: string, uses: CommandDefin
     devices: {},
     simulator: { '--cann': flags.cann, '--plugin': flags.plugin, '--devices': flags.devices },
     machine: { '--cann': flags.cann, '--plugin': flags.plugin, ...simulation },
-    files: { '--cann': flags.cann, '--plugin': flags.plugin, ...simulation, ...machine },
+    files: { '--cann': flags.cann, '--plugin': flags.plugin, '--devices': flags.devices, ...simulation, ...machine },
   };
   refuseGiven(misplaced[uses], (name) => `${name} has no meaning for ${command}`, 'Leave it out.');
   const chosen = Object.entries(sources).flatMap(([name, value]) => (value === undefined ? [] : [name]));

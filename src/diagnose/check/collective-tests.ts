@@ -23,8 +23,8 @@ const FEW_CALLS = { calls: 7, warmupCalls: 1 };
 
 const LOCATED_ADVICE = 'Smaller groups fail only when they include the suspect. Take it out of service.';
 const UNLOCATED_ADVICE =
-  'Smaller groups did not single out any part, which points at CANN, the driver or their settings. ' +
-  'Run ascend-rt explain ~/ascend/log.';
+  'Smaller groups did not single out any part, which points at the software or its settings. ' +
+  'With CANN, run ascend-rt explain ~/ascend/log.';
 
 export async function collectiveSupport(gate: Gate): Promise<CollectiveSupport> {
   return gate.session.worker(itemAt(gate.working, 0)).run(coreTasks.collectiveSupport, undefined);
