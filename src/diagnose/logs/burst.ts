@@ -59,6 +59,18 @@ export class Burst {
     return line - this.lastLine <= (isNamed ? MAX_GAP_LINES : MAX_UNNAMED_GAP_LINES) && spanMs <= MAX_SPAN_MS;
   }
 
+  /** Whether the log's own clock has moved on since a burst that has no time, as after a traceback that was handled. */
+  isOvertakenBy(latest: Stamp | undefined): boolean {
+    const { stamp, precedingStamp } = this;
+    if (stamp || !latest || latest.clock !== precedingStamp?.clock) return false;
+    return latest.ms - precedingStamp.ms > MAX_SPAN_MS;
+  }
+
+  /** Takes only the time of a line that is left out, since a report often has none on its other lines. */
+  dateBy(sighting: Sighting): void {
+    if (this.continuesWith(sighting)) this.stamp ??= sighting.stamp;
+  }
+
   add(sighting: Sighting): void {
     const { failures, codes, stamp, origin, text } = sighting;
     this.lastLine = sighting.line;

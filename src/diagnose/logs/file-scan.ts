@@ -69,7 +69,10 @@ export class FileScan {
   private readonly onRecognised = (recognition: Recognition): void => {
     if (this.repeatsHint(recognition)) return;
     const sighting = this.sightingOf(recognition);
-    if (this.isTooOld(sighting.stamp)) return;
+    if (this.isTooOld(sighting.stamp)) {
+      this.latestBurst?.dateBy(sighting);
+      return;
+    }
     for (const disagreement of recognition.disagreements) this.disagreements.note(disagreement, this.file, sighting);
     if (sighting.failures.length === 0) return;
     for (const failure of sighting.failures) if (failure.weight === 'hint') this.hints.add(failure);
@@ -113,9 +116,9 @@ export class FileScan {
     // A line that names no process goes with the line before it, and the first that names one claims them both.
     const joinsLatest = process === undefined ? !opensException : latest?.process === undefined && !ownBurst;
     const candidate = joinsLatest ? latest : ownBurst;
-    const burst = candidate?.continuesWith(sighting)
-      ? candidate
-      : new Burst(sighting.stamp ?? this.recentTime.latest());
+    const joins =
+      candidate?.continuesWith(sighting) && !(opensException && candidate.isOvertakenBy(this.recentTime.latest()));
+    const burst = candidate && joins ? candidate : new Burst(sighting.stamp ?? this.recentTime.latest());
     if (latest && latest !== burst && latest.process === undefined) this.close(latest);
     if (process !== undefined && burst !== ownBurst) this.open(process, burst);
     return burst;

@@ -23,6 +23,7 @@ const LABEL_CHARS = 40;
 const CODE_LABEL =
   /(?:err(?:or)?[ _]?(?:code|no)|ret(?:urn)?[ _]?(?:code|val)|\bret|runtime result|aclError|错误码|返回值|报错)(?: is)?[ :：=为[("']{0,4}$/i;
 const LOOSE_LABEL = /(?:\b(?:error|err|failed|code|result|status|return(?:ed|s)?|with)|返回)(?: is)?[ :：=[("']{1,4}$/i;
+const MEASURED_ERROR = /(?:squared?|absolute|relative|standard|mean|max|total|reconstruction)[ _]error\W{1,4}$/i;
 
 /** Not part of a longer number, a name, a path or a time, and with no unit. Looking behind last is much faster. */
 const NUMBER =
@@ -41,13 +42,15 @@ function numberEntry(line: string, { 0: digits, index }: RegExpExecArray): CodeE
   if (/^\d0000/.test(digits) && !NAMES_ASCEND.test(line)) return undefined;
   const before = line.slice(Math.max(0, index - LABEL_CHARS), index);
   if (CODE_LABEL.test(before)) return entry;
+  if (MEASURED_ERROR.test(before)) return undefined;
   return listedCode(digits) && LOOSE_LABEL.test(before) && SAYS_FAILURE.test(line) ? entry : undefined;
 }
 
 function messageEntry(line: string, { 0: code, index }: RegExpExecArray): CodeEntry | undefined {
   const after = line.slice(index + code.length, index + code.length + LABEL_CHARS);
   const listed = listedCode(code);
-  if (listed) return /^\)?[:：]/.test(after) || SAYS_FAILURE.test(line) ? listed : undefined;
+  if (listed)
+    return /^\)?[:：]/.test(after) || (SAYS_FAILURE.test(line) && !line.includes(' PASSED')) ? listed : undefined;
   // A word such as E12345 is a code only where CANN would print one.
   const opensMessage = /^(?:\)[:：]|:? ?\[PID|: ?\d{4}-\d\d-\d\d-)/.test(after);
   return opensMessage || (code.endsWith('9999') && /^[:： ]/.test(after)) ? messageCode(code) : undefined;

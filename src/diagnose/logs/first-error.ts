@@ -7,6 +7,11 @@ import type { TimedTally } from './timeline.ts';
 export const INCIDENT_MS = 3_600_000;
 /** How far the clocks of two nodes are allowed to differ. */
 const CLOCK_SKEW_MS = 60_000;
+/** A launcher ends a job well within this of a rank's exception, so one that goes on for longer had handled it. */
+const TEARDOWN_MS = 600_000;
+/** More than any difference between the host's time zone and a container's. */
+const DAY_MS = 86_400_000;
+const KERNEL_LINE = /^\[\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}\]| kernel: /;
 
 export interface FirstError {
   /** The earliest real error. */
@@ -77,6 +82,23 @@ function standsApart(vague: TimedTally, cause: TimedTally): boolean {
   return isOtherProcess || (vague.codes.size > 0 && msAfter(cause, vague) > CLOCK_SKEW_MS);
 }
 
+/** The kernel's log covers the host's whole uptime, so what it says of earlier days is not about this job. */
+function withoutOldKernelLines(timeline: TimedTally[]): TimedTally[] {
+  const isKernels = ({ first }: Tally): boolean => KERNEL_LINE.test(first.text);
+  const jobMs = timeline.find((tally) => !isKernels(tally) && tally.timeMs !== undefined)?.timeMs;
+  if (jobMs === undefined) return timeline;
+  return timeline.filter((tally) => !isKernels(tally) || jobMs - (tally.lastMs ?? tally.timeMs ?? jobMs) <= DAY_MS);
+}
+
+/** Leaves out the bare exceptions after which the same log went on, with nobody waiting, to a failure of its own. */
+function withoutHandledExceptions(timeline: TimedTally[]): TimedTally[] {
+  const next = timeline.find((tally) => weighs(tally, 'cause', 'victim') && !tally.failure.isCatchAll);
+  if (!next || weighs(next, 'victim') || next.failure.isEnding || blamesPeer(next)) return timeline;
+  const wasHandled = (tally: TimedTally): boolean =>
+    tally.codes.size === 0 && tally.first.file === next.first.file && msAfter(next, tally) > TEARDOWN_MS;
+  return timeline.filter((tally) => !(tally.failure.isCatchAll && wasHandled(tally)));
+}
+
 function leadOf(timeline: TimedTally[]): TimedTally | undefined {
   const firstThatWeighs = (...weights: Weight[]): TimedTally | undefined =>
     timeline.find((tally) => weighs(tally, ...weights));
@@ -96,7 +118,7 @@ function closestReading(reading: Tally, candidates: Tally[]): Tally {
 
 /** `disagreements` are no errors in themselves, but may say why a rank timed out. */
 export function firstErrorOf(timeline: TimedTally[], disagreements: Tally[]): FirstError | undefined {
-  const lead = leadOf(timeline);
+  const lead = leadOf(withoutHandledExceptions(withoutOldKernelLines(timeline)));
   if (!lead) return undefined;
   const weights: Weight[] = weighs(lead, 'victim') ? ['cause', 'victim'] : ['cause'];
   const nearby = timeline.filter((tally) => Math.abs(msAfter(tally, lead)) <= INCIDENT_MS);

@@ -9,7 +9,7 @@ export interface Origin {
 /** torchrun's `[rank3]:`, Open MPI's `[1,3]<stderr>:` and srun's `3: `. */
 const RANK_PREFIX = /\[(?:rank ?|default)(\d{1,6})\]:|\[\d{1,6},(\d{1,6})\]<std|^ {0,4}(\d{1,4}): /;
 const PREFIX_CHARS = 160;
-const RANK = /(?:RankID:|rankId\[|localUserrank\[|\] rank\[)(\d{1,6})/;
+const RANK = /(?:RankID:|rankId\[|localUserrank\[|\] rank\[|Worker rank=)(\d{1,6})/;
 const CANN_PID = /\] ?[A-Z_]{2,20}\((\d{1,8}),|[[(]PID: ?(\d{1,8})/;
 /** vLLM and Ray put this in front of a worker's lines. */
 const WORKER_PID = /[ (]pid=(\d{1,8})[,)]/;

@@ -167,3 +167,44 @@ test('errors of several runs get a warning, and --since picks the later run', as
   const recent = await explainLogs(logs, parseSinceMs('2026-01-05 09:00'));
   expect([roles(recent.rows), recent.findings]).toEqual([['first out-of-memory'], []]);
 });
+
+test.each(['', '[rank0]: '])('an exception that the job outlived is not its first error: "%s"', async (prefix) => {
+  const { first } = await explainLogs([
+    '2026-01-05 09:00:01 WARNING could not load flash_attn',
+    `${prefix}ValueError: no flash_attn here`,
+    '2026-01-05 09:20:02 INFO step 200',
+    '[rank1]: RuntimeError: NPU function error, error code is 507054',
+    '[rank1]: [ERROR] 2026-01-05-09:33:13 (PID:42, Device:1, RankID:1) ERR00100 PTA call acl api failed',
+  ]);
+  expect(first).toMatchObject({ failure: 'memory-error', first: { line: 4 }, ranks: [1] });
+});
+
+test.each([
+  ['Mon Dec 22 02:10:00 2025', /memory-error/],
+  ['Mon Jan  5 09:59:00 2026', /host|kill|oom/],
+])("the kernel's kill of %s comes first only if it is of the job's day", async (time, failure) => {
+  const dmesg = [`[${time}] Memory cgroup out of memory: Killed process 9911 (python3) total-vm:507899kB`];
+  expect((await explainLogs({ 'job.log': [plog(ECC)], dmesg })).first.failure).toMatch(failure);
+});
+
+test.each([
+  [
+    'RuntimeError: DataLoader worker (pid 12) is killed by signal: Bus error. Its workers are out of shared memory.',
+    'configuration',
+  ],
+  ['ImportError: /usr/lib/libgomp.so.1: cannot allocate memory in static TLS block', 'image'],
+])("%s is not the code's fault", async (line, place) => {
+  expect((await explainLogs([line])).first.places).toEqual([place]);
+});
+
+test("vLLM's prefix gives the rank", async () => {
+  expect((await explainLogs([`(VllmWorker rank=2 pid=123) ERROR ${ECC}`])).first.ranks).toEqual([2]);
+});
+
+test('--since also leaves out an error that only the next line dates', async () => {
+  const lines = [
+    'RuntimeError: NPU out of memory',
+    '[ERROR] 2025-11-18-09:33:13 (PID:42, Device:3, RankID:3) ERR99999 x',
+  ];
+  expect((await explainLogs(lines, parseSinceMs('2026-01-05 09:30'))).rows).toEqual([]);
+});

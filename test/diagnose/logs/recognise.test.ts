@@ -13,6 +13,8 @@ test.each([
   'validation error: 107001 tokens skipped',
   'requests failed: 100000, result = 500000',
   'result: 507018 samples',
+  'epoch 3 mean squared error: 207001',
+  'tests/test_errors.py::test_raises[EI0006] PASSED',
   'reward -8020 after an error, offset=-8005',
   'mapped at 0x80E01801 with no error',
   'ticket E12345: follow up on EL0004 and EZ1234',

@@ -10,6 +10,12 @@ export const CONFIGURATION_CAUSES = {
     test: 'Compare the list with the ids from `env -u ASCEND_RT_VISIBLE_DEVICES ascend-rt devices`.',
     cure: 'Use those logical ids, or unset the variable.',
   },
+  'small-shared-memory': {
+    place: 'configuration',
+    summary: 'The container has too little shared memory for the data loaders; Docker gives 64 MiB by default.',
+    test: '`df -h /dev/shm` in the container shows it small or full.',
+    cure: 'Start it with a larger `--shm-size`, or mount a memory-backed volume at /dev/shm.',
+  },
   'visible-malformed': {
     place: 'configuration',
     summary:

@@ -10,6 +10,12 @@ export const IMAGE_CAUSES = {
       "Mount /dev/davinci_manager, /dev/devmm_svm, /dev/hisi_hdc, the driver's lib64, /usr/local/dcmi and " +
       '/etc/ascend_install.info. Do not reset the card.',
   },
+  'late-library': {
+    place: 'image',
+    summary: 'On arm64, a library such as libgomp finds no static thread-local storage left when others load first.',
+    test: 'The import succeeds with the library that the message names in `LD_PRELOAD`.',
+    cure: 'Set that `LD_PRELOAD` in the image, or import its package first.',
+  },
   'no-permission': {
     place: 'image',
     summary: 'This user has no permission to open the device nodes, which belong to HwHiAiUser.',

@@ -27,6 +27,20 @@ export const PROCESS_FAILURES: Failure[] = [
     wording: ['No space left on device'],
   },
   {
+    id: 'shared-memory-full',
+    title: "The container's shared memory is full",
+    weight: 'cause',
+    causes: ['small-shared-memory'],
+    wording: ['out of shared memory', 'insufficient shared memory'],
+  },
+  {
+    id: 'static-tls-full',
+    title: 'A library was loaded too late to get its thread-local storage',
+    weight: 'cause',
+    causes: ['late-library'],
+    wording: ['cannot allocate memory in static TLS block'],
+  },
+  {
     id: 'peer-gone',
     title: 'A process lost its connection to another',
     weight: 'echo',
