@@ -14,7 +14,14 @@ import {
 } from './compare/comparable.ts';
 import { environmentFindings } from './compare/environment.ts';
 import { rowFindings } from './compare/findings.ts';
-import { convincingStreak, type Judgement, judgeRow, settleStreaks, unjudged } from './compare/verdicts.ts';
+import {
+  convincingStreak,
+  type Judgement,
+  judgeRow,
+  settleCrowds,
+  settleStreaks,
+  unjudged,
+} from './compare/verdicts.ts';
 
 export const DEFAULT_MAX_REGRESSION_PERCENT = 10;
 
@@ -103,6 +110,7 @@ export function compareReports(baseline: Report, current: Report, options: Compa
   for (const sweep of sweeps) {
     const judgements = sweep.flatMap((match) => (match.baseline && match.current ? match.judgement : []));
     settleStreaks(judgements, convincingStreak(pairs.length));
+    settleCrowds(judgements, sweeps.length);
   }
   const rows = sweeps.flat().map(comparisonRow);
   const findings = [

@@ -32,14 +32,20 @@ test('noise in either run makes a row unclear, whichever way it points', () => {
 });
 
 test('without a spread, one or two slower rows may be spikes', () => {
-  const result = compare(sweepOf(FLAT, null), sweepOf([1.16, 1, 1.16, 1.16, 1, 1.16, 1, 1.027], null));
-  expect(verdicts(result)).toBe('unclear same unclear unclear same unclear same same');
+  const result = compare(sweepOf(FLAT, null), sweepOf([1.16, 1, 1.16, 1.16, 1, 1, 1, 1.027], null));
+  expect(verdicts(result)).toBe('unclear same unclear unclear same same same same');
   expect(errors(result)).toEqual([]);
 });
 
-test('without a spread, three side by side or one far beyond any spike are a regression', () => {
-  const after = sweepOf([1.15, 1, 1.15, 1.15, 1.15, 1, 1.6, 1], null).reverse();
-  expect(verdicts(compare(sweepOf(FLAT, null), after))).toBe('unclear same slower slower slower same slower same');
+test.each([
+  ['three side by side', [1, 1, 1.15, 1.15, 1.15, 1, 1, 1], 3],
+  ['one far beyond any spike', [1, 1, 1, 1, 1, 1, 1.6, 1], 1],
+  ['two side by side that are each beyond a spike', [1, 1, 1, 1, 1, 1, 1.4, 1.4], 2],
+  ['too many for chance, though apart', [1.15, 1, 1.15, 1, 1.15, 1, 1.15, 1.15], 5],
+  ['a lone one beyond a spike', [1, 1, 1, 1, 1, 1, 1, 1.4], 0],
+])('without a spread, %s: %j has %i slower', (_, factors, slower) => {
+  const found = verdicts(compare(sweepOf(FLAT, null), sweepOf(factors, null).reverse()));
+  expect(found.split(' ').filter((verdict) => verdict === 'slower')).toHaveLength(slower);
 });
 
 test('a longer sweep needs a longer streak, since it has more chances of one', () => {

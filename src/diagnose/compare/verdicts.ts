@@ -16,6 +16,8 @@ const MIN_SAMPLES_FOR_MAD = 5;
 export type Judgement = Pick<ComparisonRow, 'verdict' | 'changePercent' | 'noisePercent' | 'reason'> & {
   /** What an unclear row would be, were a spike ruled out. */
   leaning?: 'faster' | 'slower';
+  /** It is past the limit by more than one spike, so it counts as two in a streak. */
+  isDouble?: boolean;
 };
 
 /** How far a run's median may be off, as a share of it; `null` when the run has no spread to tell by. */
@@ -46,7 +48,8 @@ export function judgeRow(baseline: Summary, current: Summary, limit: number): Ju
   if (change <= limit) return { ...figures, verdict: 'same' };
   const isBeyondSpikes = 1 + change > (1 + limit) * (1 + 2 * SPIKE_SIZE);
   if (isBeyondSpikes || !noises.includes(null)) return { ...figures, verdict: direction };
-  return { ...figures, verdict: 'unclear', reason: 'no spread; may be a spike', leaning: direction };
+  const isDouble = 1 + change > (1 + limit) * (1 + SPIKE_SIZE);
+  return { ...figures, verdict: 'unclear', reason: 'no spread; may be a spike', leaning: direction, isDouble };
 }
 
 /** The fewest spikes side by side that chance would hardly ever put among so many rows. */
@@ -60,13 +63,29 @@ function settle(row: Judgement): void {
   if (row.leaning) Object.assign(row, { verdict: row.leaning, reason: null });
 }
 
+/** Chernoff's bound on the chance of at least so many spikes among so many rows. */
+function chanceOfSpikes(spikes: number, rows: number): number {
+  const usual = rows * SPIKE_CHANCE;
+  return spikes <= usual ? 1 : Math.exp(spikes - usual + spikes * Math.log(usual / spikes));
+}
+
+/** Settles the rows of one of `sweeps` sweeps when more lean one way, wherever they lie, than spikes would explain. */
+export function settleCrowds(sweep: Judgement[], sweeps: number): void {
+  for (const direction of ['slower', 'faster']) {
+    const crowd = sweep.filter(({ leaning, verdict }) => (leaning ?? verdict) === direction);
+    if (sweeps * chanceOfSpikes(crowd.length, sweep.length) <= FALSE_ALARM_CHANCE) crowd.forEach(settle);
+  }
+}
+
 /** Settles the rows of one sweep, in order of size, that lean the same way as enough of their neighbours. */
 export function settleStreaks(sweep: Judgement[], streak: number): void {
   const directions = sweep.map(({ leaning, verdict }) => leaning ?? verdict);
   let start = 0;
   for (let end = 1; end <= sweep.length; end++) {
     if (directions[end] === directions[start]) continue;
-    if (end - start >= streak) sweep.slice(start, end).forEach(settle);
+    const run = sweep.slice(start, end);
+    const spikes = run.length + run.filter(({ isDouble }) => isDouble).length;
+    if (run.length > 1 && spikes >= streak) run.forEach(settle);
     start = end;
   }
 }
