@@ -108,3 +108,8 @@ test('settings that may be secrets are withheld, and other variables left out', 
     ASCEND_MIRROR: '(withheld)',
   });
 });
+
+test('a password by its short name, and a token in a query, are withheld', () => {
+  const settings = vendorSettings({ ASCEND_PWD: 'x', ASCEND_REPO: 'https://example.invalid/x?access_token=x' });
+  expect(Object.values(settings)).toEqual(['(withheld)', '(withheld)']);
+});
