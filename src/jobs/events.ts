@@ -1,5 +1,6 @@
 import type { StressSetup, StressState } from '../bench/events/stress-run.ts';
 import { errorFinding, type Finding } from '../report/findings.ts';
+import { formatIdList } from '../report/id-lists.ts';
 import { rowKey } from '../report/rows/common.ts';
 import type { EventLatencyRow, EventStressRow, LimitRow } from '../report/rows/event.ts';
 import { plural } from '../report/units.ts';
@@ -43,11 +44,22 @@ function rowsOf({ node, device }: Place, { pooled, streams, seed }: StressSetup,
   ];
 }
 
+function repeatAdvice(devices: number[], setup: StressOptions, operations: number | undefined): string {
+  const { seed, streams = DEFAULT_STREAMS, pooled = true, fastLaunch, fastSync } = setup;
+  const flags = [
+    `--devices ${formatIdList(devices)} --seed ${seed} --streams ${streams}`,
+    operations !== undefined && `--iters ${operations}`,
+    !pooled && '--no-pool',
+    fastLaunch && '--fast-launch',
+    fastSync && '--fast-sync',
+  ];
+  return `To repeat it:\n  ascend-rt event-stress ${flags.filter(Boolean).join(' ')}`;
+}
+
 function findingsOfRun(place: Place, setup: StressSetup, { figures, firstFailure }: StressState): Finding[] {
   const { checks, misordered, corrupted, leaks, operations } = figures;
   const { node, device } = place;
-  const flags = `--seed ${setup.seed} --streams ${setup.streams} --iters ${operations}${setup.pooled ? '' : ' --no-pool'}`;
-  const repeat = `To repeat it:\n  ascend-rt event-stress --devices ${device} ${flags}`;
+  const repeat = repeatAdvice([device], setup, operations);
   const describe = (count: number, what: string): string =>
     `on device ${device}, ${count} of ${plural(checks, 'check')} found ${what}, first in operation ${firstFailure} of --seed ${setup.seed}`;
   const suspects = [{ node, device }];
@@ -96,7 +108,13 @@ export async function stressEventsOnAll(
   places: readonly Place[],
   options: StressOptions,
 ): Promise<Measured<StressRows>> {
-  const { succeeded, findings: failures } = await forEach(places, (place) => stressEvents(session, place, options));
+  const { succeeded, failed, findings: bare } = await forEach(places, (place) => stressEvents(session, place, options));
+  const failedDevices = [...new Set(failed.map(({ item }) => item.device))];
+  const failures = bare.map((finding) => {
+    if (finding.status !== 'fault') return finding;
+    const repeat = repeatAdvice(failedDevices, options, options.operations);
+    return { ...finding, advice: finding.advice ? `${finding.advice}\n${repeat}` : repeat };
+  });
   const rows = succeeded.flatMap(({ value }) => value.rows);
   const findings = succeeded.flatMap(({ value }) => value.findings);
   const [first, ...others] = findings.filter(({ id }) => id === MISORDERED);

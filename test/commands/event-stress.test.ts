@@ -74,3 +74,13 @@ describe('event-stress', () => {
     },
   );
 });
+
+test.each([1, 2, 3])('a wait that does nothing fails the unpooled run too, with seed %i', async (seed) => {
+  const { errors } = await stress(`--devices 0 --no-pool -n 2000 --seed ${seed} --fault early-event`);
+  expect(errors).toMatchObject([{ id: 'event-order' }]);
+});
+
+test('a failed call prints the seed too', async () => {
+  const { errors } = await stress('--devices 0 --fast-sync --fault error:call=aclrtRecordEvent,after=50');
+  expect(errors[0].advice).toMatch(/event-stress --devices 0 --seed \d+ .*--fast-sync/);
+});

@@ -10,6 +10,8 @@ const LIMIT_WHEN_UNKNOWN = 4096;
 const STREAMS_POLLED_PER_TAKE = 2;
 /** A stream that only ever waits would hold its events for good, so it gets a record of our own this often. */
 const MAX_UNMARKED_WAITS = 32;
+/** Without reuse no event is ever idle, and polling on every take would keep the streams too close behind to race. */
+const UNREUSED_BACKLOG = 64;
 
 /** The most events that a pool should make on a device that has `maxEvents`. */
 export function eventLimitFor(maxEvents: number | null): number {
@@ -116,7 +118,8 @@ export class EventPool implements Disposable {
   }
 
   private obtain(): Slot {
-    if (this.idle.length === 0) this.pollSome();
+    const needsReclaiming = (this.options.reuse ?? true) || this.live.size - this.tally.inUse >= UNREUSED_BACKLOG;
+    if (this.idle.length === 0 && needsReclaiming) this.pollSome();
     while (this.idle.length === 0 && this.live.size >= this.options.limit) this.nextInTurn()?.waitForOldest();
     const slot = this.idle.pop();
     if (slot) this.tally.reused++;
