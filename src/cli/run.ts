@@ -22,7 +22,7 @@ export class Run {
   private savedReport: Report | undefined;
   private forcedExitCode: number | undefined;
   private wantsReport = true;
-  private snapshots = 0;
+  private lastSnapshot: Pick<Report, 'results' | 'findings'> | undefined;
   private debug = false;
 
   constructor(
@@ -124,8 +124,9 @@ export class Run {
   private async publish(): Promise<void> {
     const problems: Finding[] = [];
     // A watch has already printed all that it had, and Ctrl-C is how it is meant to end.
-    const onlyWatched = this.snapshots > 0 && this.report.findings.every(({ status }) => status === 'interrupted');
+    const onlyWatched = this.lastSnapshot && this.report.findings.every(({ status }) => status === 'interrupted');
     if (!onlyWatched) {
+      this.restoreLastSnapshot();
       this.report.findings.push(...(await this.publisher.writeFiles(this.settle())));
       if (this.savedReport) problems.push(...this.report.findings);
       problems.push(...(await this.publisher.print(this.settle())));
@@ -134,10 +135,18 @@ export class Run {
     this.report.findings.push(...problems);
   }
 
+  /** A watch that is ended between two readings must not lose the last, nor the fault that it showed. */
+  private restoreLastSnapshot(): void {
+    const { report, lastSnapshot } = this;
+    if (!lastSnapshot || report.results.length > 0) return;
+    report.results = lastSnapshot.results;
+    report.findings.unshift(...lastSnapshot.findings);
+  }
+
   private async emitSnapshot(): Promise<void> {
     showProgress('');
-    this.snapshots++;
     const snapshot = this.settle();
+    this.lastSnapshot = { results: snapshot.results, findings: snapshot.findings };
     const [problem] = [...(await this.publisher.writeFiles(snapshot)), ...(await this.publisher.print(snapshot))];
     Object.assign(this.report, { results: [], findings: [], startedAt: new Date().toISOString() });
     if (problem) throw new ToolError(problem);

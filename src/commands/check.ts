@@ -1,9 +1,10 @@
 import type { MemoryTestSize } from '../bench/memory/pattern-test.ts';
 import { type FreeMemoryFloor, Gate, type GateOptions } from '../diagnose/check/gate.ts';
 import { goodDeviceRows } from '../diagnose/check/good-devices.ts';
-import { TestRunner } from '../diagnose/check/run-tests.ts';
+import { lenient, TestRunner } from '../diagnose/check/run-tests.ts';
 import { LEVELS, type Level } from '../diagnose/check/test.ts';
 import { selectTests, TESTS } from '../diagnose/check/tests.ts';
+import { checkOrigins } from '../diagnose/compare/comparable.ts';
 import type { CompareOptions } from '../diagnose/compare.ts';
 import { parseMemoryTestSize } from '../jobs/memory.ts';
 import { identifySuspects } from '../jobs/suspects.ts';
@@ -105,9 +106,16 @@ export const command: CommandDefinition<CheckFlags> = {
       examination: { devices: global.devices },
       members: job.members,
     };
+    if (global.sim && options.baseline) checkOrigins(options.baseline, { simulated: true }, flags.allowSimulated);
     const gate = new Gate(job.session, options, report, progress);
     context.afterCleanUp(() => identifySuspects(report.findings, [...gate.identities.values()]));
-    await new TestRunner(gate, { waitMs: flags.wait ?? 0, ignore: flags.ignore ?? [] }).run(tests, signal);
-    report.results.push(...goodDeviceRows(gate.places, report.findings));
+    const { wait: waitMs = 0, ignore = [] } = flags;
+    await new TestRunner(gate, { waitMs, ignore }).run(tests, signal);
+    const ofTests = new Set(report.findings);
+    // A device can still fail as it is closed.
+    context.afterCleanUp(() => {
+      report.findings = report.findings.map((finding) => (ofTests.has(finding) ? finding : lenient(finding, ignore)));
+      report.results.push(...goodDeviceRows(gate));
+    });
   },
 };

@@ -10,6 +10,7 @@ import type { Session } from '../jobs/session.ts';
 import { identifySuspects } from '../jobs/suspects.ts';
 import { findingsOf, usageError } from '../report/errors.ts';
 import { errorFinding, type Finding, infoFinding } from '../report/findings.ts';
+import type { Report } from '../report/report.ts';
 import { plural } from '../report/units.ts';
 import type { CommandDefinition, Context } from './shared/command.ts';
 import { flag, integer } from './shared/flags.ts';
@@ -63,6 +64,15 @@ function deviceFindings({ inventory, runtime }: NodeFacts, expectedCount: number
   return [...findings, ...missingDeviceFindings({ ...inventory, visibleCount }, expectedCount)];
 }
 
+function reportOn(report: Report, seen: NodeFacts, options: Examination, expectedCount: number | undefined): void {
+  const { devices, simulated } = seen.inventory;
+  const findings = [...judge([seen], options), ...deviceFindings(seen, expectedCount)];
+  identifySuspects(findings, devices);
+  report.simulated ||= simulated;
+  report.results.push(...factRows(seen, options), ...devices);
+  report.findings.push(...findings);
+}
+
 /** The rules are about CANN and its driver, so a plugin is only started, counted and opened. */
 async function examinePlugin(context: Context, session: Session, open: boolean, expectedCount = 1): Promise<void> {
   const { deviceCount, failures } = await tryAll(context, session, open);
@@ -114,20 +124,16 @@ export const command: CommandDefinition<Flags> = {
     const options: Examination = { ...flags, rankTable, devices: global.devices, rocePorts: true };
     const session = await openSession(context);
     context.progress('looking at the host');
-    const seen = await gatherNode(session, 0, options);
-    if (seen === null) {
-      await examinePlugin(context, session, open, expectDevices);
-      return;
-    }
-    report.simulated ||= seen.inventory.simulated;
-    // Deferred, so that what was seen is still judged and shown when Ctrl-C or --deadline ends a wait for the runtime.
+    let seen: NodeFacts | null = null;
+    // Deferred, so that what was seen is still judged and shown when Ctrl-C or --deadline ends a wait for a library.
     context.defer(() => {
-      const { devices } = seen.inventory;
-      const findings = [...judge([seen], options), ...deviceFindings(seen, expectDevices)];
-      report.results.push(...factRows(seen, options), ...devices);
-      identifySuspects(findings, devices);
-      report.findings.push(...findings);
+      if (seen) reportOn(report, seen, options, expectDevices);
     });
-    seen.runtime = await tryAll(context, session, open);
+    const onHostSeen = (facts: NodeFacts): void => {
+      seen = facts;
+    };
+    seen = await gatherNode(session, 0, { ...options, onHostSeen });
+    if (seen) seen.runtime = await tryAll(context, session, open);
+    else await examinePlugin(context, session, open, expectDevices);
   },
 };

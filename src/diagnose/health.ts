@@ -117,7 +117,9 @@ export function missingDeviceFindings(inventory: NodeInventory, expectedCount: n
     return [errorFinding('environment', 'too-few-devices', message, 'Request more for it, or expect fewer.')];
   }
   const lost = lostPhysicalIds(inventory, expectedCount);
-  const which = lost.length > 0 ? `: physical ${formatIdList(lost)} dropped out, which shifts the ids after it` : '';
+  const shifts = physicalIds?.some((id) => id !== null && id > Math.min(...lost)) ?? true;
+  const fate = shifts || hasOrphans ? 'dropped out, which shifts the ids after it' : 'dropped out, or was never there';
+  const which = lost.length > 0 ? `: physical ${formatIdList(lost)} ${fate}` : '';
   const suspects = lost.length > 0 ? lost.map((physicalId) => ({ node, device: null, physicalId })) : [{ node }];
   const advice = `${SERVICE_ADVICE} The host's bus shows which are left:\n  lspci -d 19e5:`;
   return [errorFinding('fault', 'device-missing', counted + which, advice, suspects)];

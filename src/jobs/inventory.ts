@@ -23,6 +23,8 @@ export interface InventoryOptions {
   topology?: boolean;
   /** When to read through the runtime, which opens the devices. By default only where DCMI does not answer. */
   open?: 'never' | 'without-dcmi' | 'always';
+  /** Told what is known before the driver is asked, which may hang. */
+  onSurveyed?(inventory: NodeInventory): void;
 }
 
 interface ChosenChip {
@@ -32,11 +34,14 @@ interface ChosenChip {
 
 type DeviceFindings = Pick<NodeInventory, 'devices' | 'links' | 'visibleCount' | 'failures'>;
 
-async function listChips(session: Session, node: number): Promise<Listing> {
+/** A driver that refuses is worked around. One that hangs or crashes is a finding as well. */
+async function listChips(session: Session, node: number): Promise<[Listing, Finding[]]> {
   const reply = await session.spare(node).attempt(tasks.listChips, undefined);
-  if ('value' in reply) return reply.value as Listing;
-  const message = findingsOfFailure(reply.failure, node)[0]?.message ?? 'the run was stopped';
-  return { simulated: false, failure: { code: null, message } };
+  if ('value' in reply) return [reply.value as Listing, []];
+  const findings = findingsOfFailure(reply.failure, node);
+  const message = findings[0]?.message ?? 'the run was stopped';
+  const isBroken = reply.failure.kind === 'hang' || reply.failure.kind === 'crash';
+  return [{ simulated: false, failure: { code: null, message } }, isBroken ? findings : []];
 }
 
 /** The driver is asked about one device at a time, so that one which hangs it leaves the others readable. */
@@ -134,6 +139,12 @@ async function throughRuntime(
   return { devices, links: [], failures: outcomes.findings, visibleCount: deviceCount };
 }
 
+function unlisted(node: number, { census }: NodeSurvey): NodeInventory {
+  const dcmiFailure = { code: null, message: 'DCMI had not answered when the run was stopped' };
+  const unknown = { physicalIds: null, driverVersion: null, devices: [], links: [], failures: [], visibleCount: 0 };
+  return { node, simulated: false, census, dcmiFailure, ...unknown };
+}
+
 export async function readNodeInventory(
   session: Session,
   node: number,
@@ -141,7 +152,8 @@ export async function readNodeInventory(
 ): Promise<NodeInventory> {
   const { open = 'without-dcmi' } = options;
   const survey = await session.spare(node).run(tasks.survey, undefined);
-  const listing = await listChips(session, node);
+  options.onSurveyed?.(unlisted(node, survey));
+  const [listing, listingFailures] = await listChips(session, node);
   const chips = 'chips' in listing ? byLogicalId(listing.chips) : null;
   const driverVersion = 'chips' in listing ? listing.driverVersion : null;
   const dcmiFailure: DcmiFailure | null = 'failure' in listing ? listing.failure : null;
@@ -151,9 +163,10 @@ export async function readNodeInventory(
   const common = { node, simulated: listing.simulated, census: survey.census, physicalIds, driverVersion, dcmiFailure };
   if (open === 'always' || (open === 'without-dcmi' && !chips?.length)) {
     const why = dcmiFailure?.message ?? 'the runtime does not give it';
-    return { ...common, ...(await throughRuntime(session, node, survey, why, options.devices)) };
+    const read = await throughRuntime(session, node, survey, why, options.devices);
+    return { ...common, ...read, failures: [...listingFailures, ...read.failures] };
   }
-  if (chips === null) return { ...common, devices: [], links: [], failures: [], visibleCount: 0 };
+  if (chips === null) return { ...unlisted(node, survey), ...common, failures: listingFailures };
   const { logicalIds } = parseVisibleDevices(survey.visibleList ?? undefined, chips.length);
   const visible = logicalIds.map((logicalId) => itemAt(chips, logicalId));
   return { ...common, ...(await throughDriver(session, node, visible, options)) };

@@ -75,3 +75,18 @@ describe('check', () => {
     expect([second.code, second.outcomes.baseline, second.suspects]).toEqual([5, 'failed', ['0']]);
   });
 });
+
+test('when no device opens with 507033, the image is blamed and no card is', async () => {
+  const fault = '--fault error:call=aclrtSetDevice,code=507033';
+  const { code, errors, report } = await runCheck(fault);
+  expect([code, errors]).toMatchObject([3, [{ id: 'cann-driver-mismatch', suspects: [] }]]);
+  expect(rowsOfKind(report, 'good-devices')).toMatchObject([{ devices: [] }]);
+  expect((await runJson(`bench copy --sim ${fault}`)).errors).toMatchObject([{ id: 'cann-driver-mismatch' }]);
+});
+
+test('a device that fails as it is closed is not listed as good, unless that is ignored', async () => {
+  const flags = `${THREE} --only open --fault crash:device=1,call=aclrtResetDevice`;
+  const { suspects, report } = await runCheck(flags);
+  expect([suspects, rowsOfKind(report, 'good-devices')]).toMatchObject([['1'], [{ devices: [0, 2] }]]);
+  expect((await runCheck(`${flags} --ignore crash`)).code).toBe(0);
+});

@@ -148,3 +148,16 @@ test.each([
   const { code, errors } = await devices(args, { env });
   expect([code, errors[0].message]).toEqual([exitCode, expect.stringContaining(words)]);
 });
+
+test('a driver that crashes is a fault, and the devices are still listed', async () => {
+  const { code, errors, report } = await runJson('devices --sim --devices 0 --fault crash:call=dcmi_init');
+  expect([code, errors]).toMatchObject([1, [{ message: expect.stringContaining('dcmi_init') }]]);
+  expect(rowsOfKind(report, 'device')).toHaveLength(1);
+});
+
+test('a watch that ends at its deadline keeps its last reading, and its fault', async () => {
+  const path = join(temporaryFolder(), 'last.json');
+  const { code } = await runCli(`devices --sim --devices 1 --watch 200ms --deadline 4s --fault ecc --output ${path}`);
+  const { status, results } = JSON.parse(readFileSync(path, 'utf8'));
+  expect([code, status, results]).toMatchObject([1, 'fault', [{ device: 1 }]]);
+});

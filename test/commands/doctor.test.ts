@@ -104,3 +104,10 @@ test('Markdown for a bug report has the settings and the cure, and no secret', a
   expect(stdout).toContain('unset HCCL_CONNECT_TIMEOUT');
   expect(stdout).not.toContain('hunter2');
 });
+
+test('stopped while the driver hangs, it still judges what it had seen', async () => {
+  const env = { HCCL_CONNECT_TIMEOUT: '60' };
+  const { ids, facts } = await doctor('--sim --fault hang:call=dcmi_init --deadline 4s', { env });
+  expect(ids).toContain('hccl-bad-value');
+  expect(facts.DCMI).toMatch(/had not answered/);
+});

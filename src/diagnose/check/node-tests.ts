@@ -2,11 +2,13 @@ import type { NodeInventory } from '../../bench/inventory/types.ts';
 import { forEach } from '../../jobs/devices.ts';
 import { placeKey } from '../../jobs/session.ts';
 import { coreTasks } from '../../jobs/task-reference.ts';
+import { itemAt } from '../../report/collections.ts';
 import { errorFinding, type Finding } from '../../report/findings.ts';
 import type { DeviceRow } from '../../report/rows/device.ts';
 import { formatBytes, GIB, plural } from '../../report/units.ts';
 import type { MemoryInfo } from '../../runtime/backend.ts';
 import { examine } from '../doctor/examine.ts';
+import { asVersionMismatch } from '../doctor/rules/runtime.ts';
 import { healthFindings, missingDeviceFindings } from '../health.ts';
 import { covers, type FreeMemoryFloor, type Gate } from './gate.ts';
 import { type CheckTest, errorsIn, notApplicable, type TestResult } from './test.ts';
@@ -106,7 +108,14 @@ export const openTest: CheckTest = {
     }
     // A process that was refused a device is not known to get it on a second try.
     for (const { item } of opened.failed) session.dismiss(item);
-    return { findings: opened.findings, detail: plural(opened.succeeded.length, 'device') };
+    const { deviceCount } = await session.runtime(0);
+    const findings = opened.findings.map((failure) => {
+      const { environment } = itemAt(session.nodes, failure.suspects[0]?.node ?? 0);
+      return asVersionMismatch(failure, deviceCount, environment);
+    });
+    // The image is then to blame, but the devices are no more usable for that.
+    gate.exclude(opened.findings.filter((failure) => !findings.includes(failure)));
+    return { findings, detail: plural(opened.succeeded.length, 'device') };
   },
 };
 

@@ -16,7 +16,7 @@ export interface Leniency {
   ignore: string[];
 }
 
-function lenient(finding: Finding, ignore: readonly string[]): Finding {
+export function lenient(finding: Finding, ignore: readonly string[]): Finding {
   if (!ignore.includes(finding.id)) return finding;
   return { ...finding, severity: 'info', status: undefined, message: `ignored: ${finding.message}`, suspects: [] };
 }

@@ -1,3 +1,4 @@
+import type { NodeInventory } from '../../bench/inventory/types.ts';
 import { chooseDevices, forAll, forEach } from '../../jobs/devices.ts';
 import { readNodeInventory } from '../../jobs/inventory.ts';
 import type { Session } from '../../jobs/session.ts';
@@ -21,6 +22,8 @@ export interface Examination extends Needs {
   python?: string;
   /** How the runtime has already failed, so that it is not tried, and perhaps waited for, again. */
   failure?: Finding[];
+  /** Told the facts that need neither driver nor runtime, before either can hang. */
+  onHostSeen?(facts: NodeFacts): void;
 }
 
 const UNTRIED_RUNTIME: RuntimeFacts = { soc: null, deviceCount: null, failures: [] };
@@ -55,9 +58,16 @@ export async function gatherNode(session: Session, node: number, options: Examin
   const timeLimitMs = Math.ceil(Math.min(MAX_TOOL_TIME_MS, session.timeoutMs / 2));
   const host = await session.spare(node).run(tasks.hostFacts, { rocePorts, python, timeLimitMs });
   if (host === null) return null;
-  const inventory = await readNodeInventory(session, node, { devices, open: 'never' });
   const { settings } = itemAt(session.nodes, node).environment;
-  return { ...host, node, settings, inventory, runtime: UNTRIED_RUNTIME };
+  const factsWith = (inventory: NodeInventory): NodeFacts => ({
+    ...host,
+    node,
+    settings,
+    inventory,
+    runtime: UNTRIED_RUNTIME,
+  });
+  const onSurveyed = (inventory: NodeInventory): void => options.onHostSeen?.(factsWith(inventory));
+  return factsWith(await readNodeInventory(session, node, { devices, open: 'never', onSurveyed }));
 }
 
 /** After a failed start, each device may still have one worker of ours, under a host's pid that we cannot know. */

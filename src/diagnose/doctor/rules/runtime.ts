@@ -1,4 +1,5 @@
 import { errorFinding, type Finding, infoFinding } from '../../../report/findings.ts';
+import type { NodeEnvironment } from '../../../report/report.ts';
 import { type NodeFacts, thenType } from '../rule.ts';
 import { driverVersionOf } from './installs.ts';
 
@@ -17,12 +18,14 @@ const CAUSES_OF_FAILURE = [
 
 const OPEN_FAILED = '(507033)';
 
+type Versions = Pick<NodeEnvironment, 'cannVersion' | 'driverVersion'>;
+
 /** The same code on one device means that a job left it faulted. On all of them, the software is to blame. */
-function asVersionMismatch(failure: Finding, facts: NodeFacts): Finding {
-  const { deviceCount } = facts.runtime;
-  const onAll = deviceCount !== null && deviceCount > 1 && failure.suspects.length === deviceCount;
-  if (!onAll || !failure.message.includes(OPEN_FAILED)) return failure;
-  const versions = `CANN ${facts.software.cann?.version ?? '?'} and driver ${driverVersionOf(facts) ?? '?'}`;
+export function asVersionMismatch(failure: Finding, deviceCount: number, installed: Versions): Finding {
+  const { suspects } = failure;
+  const onAll = deviceCount > 1 && suspects.length === deviceCount * new Set(suspects.map(({ node }) => node)).size;
+  if (suspects.length === 0 || !onAll || !failure.message.includes(OPEN_FAILED)) return failure;
+  const versions = `CANN ${installed.cannVersion ?? '?'} and driver ${installed.driverVersion ?? '?'}`;
   const message = `no device opens ${OPEN_FAILED}, which usually means that ${versions} do not match`;
   const advice = 'Upgrade the older side. If this image has worked here before, the devices need a reset instead.';
   return errorFinding('environment', 'cann-driver-mismatch', message, advice);
@@ -41,8 +44,10 @@ export function runtimeFindings(facts: NodeFacts, found: Finding[]): Finding[] {
   const causes = found.filter(({ id, severity }) => severity === 'error' && CAUSES_OF_FAILURE.includes(id));
   const unsaid = failures.filter(({ id }) => !causes.some((cause) => cause.id === id));
   if (deviceCount !== 0 || causes.length > 0) {
+    const installed = { cannVersion: facts.software.cann?.version ?? null, driverVersion: driverVersionOf(facts) };
     return unsaid.map((failure) => {
-      if (!isExplained(failure, causes)) return asVersionMismatch(failure, facts);
+      if (!isExplained(failure, causes))
+        return asVersionMismatch(failure, deviceCount ?? facts.inventory.visibleCount, installed);
       return infoFinding('consequence', `as a result, ${failure.message}`);
     });
   }
