@@ -1,4 +1,4 @@
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import type { CommandDefinition } from '../commands/shared/command.ts';
 import { addGlobalOptions, type GlobalFlags } from '../commands/shared/global-options.ts';
 import { toolVersion } from '../install/package.ts';
@@ -60,6 +60,18 @@ function declare(program: Command, { name, summary, aliases = [], shortcut }: Co
   return commands.map((command) => command.description(`${summary}.`));
 }
 
+/** A command of one node takes the `--launcher none` that a script gives to them all. */
+function acceptNoLauncher(command: Command, name: string): void {
+  if (command.options.some(({ long }) => long === '--launcher')) return;
+  command.addOption(new Option('--launcher <name>').hideHelp()).hook('preAction', () => {
+    const flags = command.opts();
+    if ((flags.launcher ?? 'none') !== 'none') {
+      throw usageError(`${name} runs on one node, under no launcher`, 'For many nodes, use check --launcher auto.');
+    }
+    delete flags.launcher;
+  });
+}
+
 function newProgram(): Command {
   const program = new Command(PROGRAM_NAME)
     .description('Does this Ascend machine work, is it as fast as it should be, and if not, which part is to blame?')
@@ -94,6 +106,7 @@ export async function parseCommandLine(argv: string[]): Promise<Invocation | und
     const examples = definition.examples(entry.name).map((example) => `  ${PROGRAM_NAME} ${example}`);
     for (const command of commands) {
       definition.configure(command, entry.name);
+      if (definition.uses === 'devices') acceptNoLauncher(command, entry.name);
       command.addHelpText('after', `\nExamples:\n${examples.join('\n')}`).action(() => {
         const globalFlags = program.opts();
         invocation = { command: entry.name, definition, flags: command.opts(), args: command.args, globalFlags };

@@ -47,6 +47,11 @@ export class Publisher {
     const failedToStart = report.results.length === 0 && report.status !== 'pass' && report.command !== 'doctor';
     if (!isPlainTable || failedToStart) await this.complain(report, report.findings, failedToStart || !!replacement);
     if (format === 'table' && failedToStart) return [];
+    // Another program's table has no place for the mark, and the scripts that read it expect none.
+    if (replacement && report.simulated) {
+      const { SIMULATED_NOTE } = await import('../render/summary.ts');
+      await write(process.stderr, `SIMULATED: ${SIMULATED_NOTE}\n`);
+    }
     const options = renderOptionsFor(process.stdout, this.color);
     const text = await (replacement ? replacement(report, options) : renderReport(format, report, options));
     const error = await write(process.stdout, text);

@@ -13,7 +13,9 @@ import { coreTasks } from '../jobs/task-reference.ts';
 import { hcclTestTable } from '../render/hccl-test-table.ts';
 import { itemAt, sum } from '../report/collections.ts';
 import { usageError } from '../report/errors.ts';
+import { type Finding, warningFinding } from '../report/findings.ts';
 import type { Row } from '../report/report.ts';
+import { describeSweep } from '../report/rows/collective.ts';
 import { plural } from '../report/units.ts';
 import { type CollectiveRequest, readRequest, resolvedOptions } from './collective/request.ts';
 import { applyBlocking } from './shared/blocking.ts';
@@ -78,6 +80,15 @@ function reportAtEnd({ report, defer }: Context, runs: readonly SweepRun[], plan
   });
 }
 
+/** `hccl_test`'s table has no title, and no row for what was skipped. */
+function untabledWarnings({ sweeps, skipped }: Plan): Finding[] {
+  const order = `the tables are, in order: ${sweeps.map(({ parameters }) => describeSweep(parameters)).join('; ')}`;
+  return [
+    ...(sweeps.length > 1 ? [warningFinding('several-tables', order)] : []),
+    ...skipped.map(({ name, reason }) => warningFinding('skipped', `skipped ${name}: ${reason}`)),
+  ];
+}
+
 export const command: CommandDefinition<CollectiveFlags> = {
   uses: 'devices',
   configure: (declared, name) => addCollectiveFlags(declared, collectiveOf(name)),
@@ -108,6 +119,7 @@ export const command: CommandDefinition<CollectiveFlags> = {
     const devices = opened.map(({ place, facts }) => ({ ...place, ...facts }));
     requireLinks(plan.support, devices);
     requireRoom(plan.sweeps, members, devices);
+    if (flags.hcclTest) report.findings.push(...untabledWarnings(plan));
     if (request.held) report.findings.push(...unheldWarnings(plan.support, plan.sweeps));
 
     progress('making the communicator');

@@ -60,9 +60,6 @@ export const command: CommandDefinition<Flags> = {
   ],
 
   async run(context, { node = 0 }, [program = '', ...args]): Promise<void> {
-    if (context.global.outputs.length > 0) {
-      throw usageError('sim exec writes no report for --output', "Put the program's own flags after --.");
-    }
     const env = await simulatedEnvironment(context.global, node);
     context.report.simulated = true;
     context.endWithoutReport(await runProgram(program, args, env, context.signal));

@@ -1,3 +1,4 @@
+import { freemem } from 'node:os';
 import type { MemoryTestSize } from '../bench/memory/pattern-test.ts';
 import { usageError } from '../report/errors.ts';
 import { errorFinding, type Finding } from '../report/findings.ts';
@@ -61,6 +62,13 @@ function badMemoryFindings({ node, device, testedBytes, wrongBytes, badBits: [fi
   return [errorFinding('fault', 'bad-memory', message, advice, [{ node, device }])];
 }
 
+/** The simulator would notice only after it had filled the host. */
+function requireHostMemory(bytes: number): void {
+  if (bytes <= freemem()) return;
+  const message = `simulating a test of ${formatBytes(bytes)} needs that much of the host's memory, and ${formatBytes(freemem())} is free`;
+  throw usageError(message, 'Give a smaller size.');
+}
+
 /** The pattern test, on that much of the device's memory or on all that is free. */
 export async function testMemory(
   session: Session,
@@ -73,6 +81,7 @@ export async function testMemory(
     const message = `cannot test ${formatBytes(size)} of a device that has ${formatBytes(memory.totalBytes)}`;
     throw usageError(message, 'Give a smaller size, or all.');
   }
+  if ((await session.runtime(node)).simulated) requireHostMemory(size === 'all' ? (memory?.freeBytes ?? 0) : size);
   const result = await worker.run(memoryTasks.test, { id: device, size });
   const coveragePercent = result.totalBytes && (100 * result.testedBytes) / result.totalBytes;
   const key = rowKey('memory-test', { node, device });

@@ -1,3 +1,4 @@
+import { totalmem } from 'node:os';
 import { describe, expect, test, vi } from 'vitest';
 import { GIB, MIB } from '../../src/report/units.ts';
 import { rowsOfKind, runCli, runJson, startCli } from '../support/cli.ts';
@@ -64,4 +65,16 @@ describe('memstat', () => {
       Array(3).fill(['busy', 2, 1]),
     );
   });
+});
+
+test.each([
+  ['none', 0],
+  ['slurm', 2],
+])('--launcher %s exits %i', async (launcher, status) => {
+  expect((await runJson(`memstat --sim --devices 0 --launcher ${launcher}`)).code).toBe(status);
+});
+
+test.runIf(totalmem() < 60 * 2 ** 30)('a simulated test of more than the host has is refused at once', async () => {
+  const { code, errors } = await runJson('memstat --sim --devices 0 --test all');
+  expect([code, errors[0].message]).toEqual([2, expect.stringContaining("of the host's memory")]);
 });

@@ -84,6 +84,9 @@ function refuseMisplaced(flags: GlobalFlags, command: string, uses: CommandDefin
     files: { '--cann': flags.cann, '--plugin': flags.plugin, '--devices': flags.devices, ...simulation, ...machine },
   };
   refuseGiven(misplaced[uses], (name) => `${name} has no meaning for ${command}`, 'Leave it out.');
+  if (uses === 'simulator' && flags.output) {
+    throw usageError(`${command} writes no report for --output`, "Put the program's own flags after --.");
+  }
   const chosen = Object.entries(sources).flatMap(([name, value]) => (value === undefined ? [] : [name]));
   if (chosen.length > 1) throw usageError(`${chosen.join(' and ')} each choose the runtime`, 'Keep one of them.');
   if (uses === 'devices' && !flags.sim) {

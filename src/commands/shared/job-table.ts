@@ -1,4 +1,6 @@
+import { statSync } from 'node:fs';
 import { readRankTable } from '../../formats/rank-table.ts';
+import { STANDARD_INPUT } from '../../formats/text-file.ts';
 import { ownNames } from '../../jobs/cluster/addresses.ts';
 import type { TableFlags } from '../../jobs/cluster/launch.ts';
 import type { GatheredNode } from '../../jobs/cluster/leader.ts';
@@ -9,6 +11,7 @@ import { readInventory } from '../../jobs/inventory.ts';
 import type { Place } from '../../jobs/protocol.ts';
 import type { Session } from '../../jobs/session.ts';
 import { groupBy } from '../../report/collections.ts';
+import { usageError } from '../../report/errors.ts';
 
 /** What `--rank-table` brings to a job. */
 export interface JobTable {
@@ -19,6 +22,9 @@ export interface JobTable {
 
 export function readJobTable(path: string): JobTable {
   const table = readRankTable(path);
+  if (path === STANDARD_INPUT || !statSync(path).isFile()) {
+    throw usageError(`HCCL opens the rank table itself, and ${path} can be read only once`, 'Save it to a file first.');
+  }
   const choice = describeTable(table, ownNames());
   return {
     flags: flagsOfTable(table, choice),

@@ -1,13 +1,19 @@
 import type { OpenedDevice } from '../../bench/tasks/core.ts';
+import { visibleDevicesFindings } from '../../diagnose/doctor/rules/visible-devices.ts';
+import { VISIBLE_DEVICES_VARIABLE } from '../../install/visible-devices.ts';
 import { readInventory } from '../../jobs/inventory.ts';
 import type { Place } from '../../jobs/protocol.ts';
 import { placeKey, type Session } from '../../jobs/session.ts';
 import { type DeviceIdentity, identifySuspects } from '../../jobs/suspects.ts';
 import { coreTasks } from '../../jobs/task-reference.ts';
+import { type Finding, warningFinding } from '../../report/findings.ts';
+import { range } from '../../report/id-lists.ts';
 import type { DeviceRow } from '../../report/rows/device.ts';
 import { plural } from '../../report/units.ts';
 import type { Context } from './command.ts';
 import { onEach } from './each-device.ts';
+
+const MORE_THAN_ANY_NODE_HAS = 1024;
 
 export interface OpenPlace {
   place: Place;
@@ -16,6 +22,14 @@ export interface OpenPlace {
 
 export function identitiesOf(opened: readonly OpenPlace[]): DeviceIdentity[] {
   return opened.map(({ place, facts }) => ({ ...place, ...facts }));
+}
+
+/** With `0-7` the runtime sees one device and says nothing, so a run would pass on less than was meant. */
+function cutShortWarnings({ nodes }: Session): Finding[] {
+  const lists = new Set(nodes.flatMap(({ environment }) => environment.settings[VISIBLE_DEVICES_VARIABLE] ?? []));
+  return [...lists]
+    .flatMap((list) => visibleDevicesFindings(list, range(MORE_THAN_ANY_NODE_HAS)))
+    .map(({ id, message, advice }) => warningFinding(id, message, advice));
 }
 
 /** What DCMI knows of the devices; nothing without it. It opens none. */
@@ -35,6 +49,7 @@ export async function openWorkingDevices(
 ): Promise<OpenPlace[]> {
   const identities = [...inventory];
   context.afterCleanUp(() => identifySuspects(context.report.findings, identities));
+  if (context.global.plugin === undefined) context.report.findings.push(...cutShortWarnings(session));
   context.progress(`opening ${plural(places.length, 'device')}`);
   const succeeded = await onEach(context, places, (place) =>
     session.worker(place).run(coreTasks.openDevice, place.device),

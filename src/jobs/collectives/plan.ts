@@ -87,6 +87,8 @@ export function planSweeps(wishes: Wishes, shape: Shape, support: CollectiveSupp
       else if (!skipped.has(reason)) skipped.set(reason, testRow(describeSweep(parameters), 'not-applicable', reason));
     }
   }
-  if (sweeps.length === 0) throw usageError([...skipped.keys()][0] ?? 'nothing is left to run');
+  // The barrier has no type or operator, so it alone is no answer to a request for one.
+  const isOnlyBarrierLeft = skipped.size > 0 && sweeps.every(({ parameters }) => parameters.collective === 'barrier');
+  if (sweeps.length === 0 || isOnlyBarrierLeft) throw usageError([...skipped.keys()][0] ?? 'nothing is left to run');
   return { sweeps, skipped: [...skipped.values()] };
 }
