@@ -28,6 +28,8 @@ export interface ProfileFile extends Dialect {
 
 function findHeader(lines: string[]): { layout: Layout; delimiter: string; headerLine: number } | undefined {
   for (const [index, line] of lines.slice(0, MAX_TITLE_LINES).entries()) {
+    // In UTF-16 the names would still match, and then no row would.
+    if (line.includes('\0')) continue;
     for (const delimiter of DELIMITERS) {
       const [header = []] = parseText(line, { ...LENIENT, delimiter });
       const layout = layoutOf(header);
@@ -62,7 +64,6 @@ export async function inspectProfileFile(path: string, folderDevice: number | nu
   const head = await buffer(createReadStream(path, { end: HEAD_BYTES - 1 })).catch((error) => {
     throw usageError(`cannot read ${path}: ${fileProblem(error)}`);
   });
-  if (head.includes(0)) return undefined;
   const lines = new TextDecoder().decode(head).split(/\r\n|\r|\n/);
   if (head.length === HEAD_BYTES) lines.pop();
   const header = findHeader(lines);
