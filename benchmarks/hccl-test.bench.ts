@@ -14,7 +14,7 @@ const VENDOR_DEFAULTS = '-n 20 -w 10'.split(' ');
 
 /** Size, time and bandwidth, from each row of the table that both tools print. */
 function tableOf(args: string[]): number[][] {
-  const text = execFileSync(process.execPath, args, { env: quietEnvironment, encoding: 'utf8' });
+  const text = execFileSync(process.execPath, args, { env: quietEnvironment, encoding: 'utf8', stdio: 'pipe' });
   const rows = text.split('\n').filter((line) => /^\d+ +\|/.test(line));
   if (rows.length === 0 || rows.some((row) => !row.includes('success'))) throw new Error(`a run failed:\n${text}`);
   return rows.map((row) => row.split('|', 3).map(Number));
