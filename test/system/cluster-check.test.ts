@@ -23,3 +23,12 @@ test('check --wait outlasts a held port, and a node that is later than the timeo
   await sleep(5000);
   expect((await endOf([first, startNode(`${line} 1`)])).codes).toEqual([0, 0]);
 });
+
+test('the node on which no device opens is named, though none of its cards is blamed', async () => {
+  const line = 'check --sim --only open --fault error:call=aclrtSetDevice,code=507033,node=1';
+  const { codes, errors } = await endOf(await startByHand([line, line]));
+  expect(errors).toMatchObject([
+    { id: 'cann-driver-mismatch', message: expect.stringMatching(/^node 1: /), suspects: [] },
+  ]);
+  expect(codes).toEqual([3, 3]);
+});

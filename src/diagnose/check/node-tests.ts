@@ -4,6 +4,7 @@ import { placeKey } from '../../jobs/session.ts';
 import { coreTasks } from '../../jobs/task-reference.ts';
 import { itemAt } from '../../report/collections.ts';
 import { errorFinding, type Finding } from '../../report/findings.ts';
+import { formatIdList } from '../../report/id-lists.ts';
 import type { DeviceRow } from '../../report/rows/device.ts';
 import { formatBytes, GIB, plural } from '../../report/units.ts';
 import type { MemoryInfo } from '../../runtime/backend.ts';
@@ -110,8 +111,11 @@ export const openTest: CheckTest = {
     for (const { item } of opened.failed) session.dismiss(item);
     const { deviceCount } = await session.runtime(0);
     const findings = opened.findings.map((failure) => {
-      const { environment } = itemAt(session.nodes, failure.suspects[0]?.node ?? 0);
-      return asVersionMismatch(failure, deviceCount, environment);
+      const nodes = [...new Set(failure.suspects.map(({ node }) => node))];
+      const judged = asVersionMismatch(failure, deviceCount, itemAt(session.nodes, nodes[0] ?? 0).environment);
+      if (judged === failure || session.nodes.length === 1) return judged;
+      // It has no suspects now, so only its message can say where.
+      return { ...judged, message: `node ${formatIdList(nodes)}: ${judged.message}` };
     });
     // The image is then to blame, but the devices are no more usable for that.
     gate.exclude(opened.findings.filter((failure) => !findings.includes(failure)));
