@@ -106,7 +106,8 @@ export const command: CommandDefinition<CheckFlags> = {
       examination: { devices: global.devices },
       members: job.members,
     };
-    if (global.sim && options.baseline) checkOrigins(options.baseline, { simulated: true }, flags.allowSimulated);
+    // A run that is not yet marked may still become so, once a library is loaded.
+    if (report.simulated && options.baseline) checkOrigins(options.baseline, report, flags.allowSimulated);
     const gate = new Gate(job.session, options, report, progress);
     context.afterCleanUp(() => identifySuspects(report.findings, [...gate.identities.values()]));
     const { wait: waitMs = 0, ignore = [] } = flags;

@@ -6,7 +6,7 @@ import { healthFindings } from '../diagnose/health.ts';
 import { VISIBLE_DEVICES_VARIABLE } from '../install/visible-devices.ts';
 import { readNodeInventory } from '../jobs/inventory.ts';
 import { identifySuspects } from '../jobs/suspects.ts';
-import { errorFinding, type Finding, warningFinding } from '../report/findings.ts';
+import { asWarning, errorFinding, type Finding } from '../report/findings.ts';
 import type { CommandDefinition } from './shared/command.ts';
 import { openSession } from './shared/session.ts';
 import { addWatchFlag, onceOrWatch, refuseUnwatchableFormat, type WatchFlags } from './shared/watch.ts';
@@ -20,9 +20,7 @@ interface Flags extends WatchFlags {
 function hindrances(inventory: NodeInventory): Finding[] {
   const hidden = visibleDevicesFindings(process.env[VISIBLE_DEVICES_VARIABLE], inventory.physicalIds ?? []);
   if (inventory.visibleCount === 0) return hidden;
-  return [...hidden, ...noneOccupied({ inventory })].map(({ id, message, advice, suspects }) => {
-    return warningFinding(id, message, advice, suspects);
-  });
+  return [...hidden, ...noneOccupied({ inventory })].map(asWarning);
 }
 
 function topologyFindings({ devices, links, failures, dcmiFailure }: NodeInventory): Finding[] {

@@ -166,7 +166,7 @@ export async function readNodeInventory(
     const read = await throughRuntime(session, node, survey, why, options.devices);
     return { ...common, ...read, failures: [...listingFailures, ...read.failures] };
   }
-  if (chips === null) return { ...unlisted(node, survey), ...common, failures: listingFailures };
+  if (chips === null) return { ...common, devices: [], links: [], failures: listingFailures, visibleCount: 0 };
   const { logicalIds } = parseVisibleDevices(survey.visibleList ?? undefined, chips.length);
   const visible = logicalIds.map((logicalId) => itemAt(chips, logicalId));
   return { ...common, ...(await throughDriver(session, node, visible, options)) };

@@ -51,6 +51,10 @@ export function infoFinding(id: string, message: string, advice: string | null =
   return { id, severity: 'info', message, advice, suspects: [] };
 }
 
+export function asWarning({ id, message, advice, suspects }: Finding): Finding {
+  return warningFinding(id, message, advice, suspects);
+}
+
 export function statusOf(findings: readonly Finding[]): Status {
   const errors = findings.filter((finding) => finding.severity === 'error');
   const present = new Set<Status>(errors.map((finding) => finding.status ?? 'fault'));

@@ -6,7 +6,7 @@ import type { Place } from '../../jobs/protocol.ts';
 import { placeKey, type Session } from '../../jobs/session.ts';
 import { type DeviceIdentity, identifySuspects } from '../../jobs/suspects.ts';
 import { coreTasks } from '../../jobs/task-reference.ts';
-import { type Finding, warningFinding } from '../../report/findings.ts';
+import { asWarning, type Finding } from '../../report/findings.ts';
 import { range } from '../../report/id-lists.ts';
 import type { DeviceRow } from '../../report/rows/device.ts';
 import { plural } from '../../report/units.ts';
@@ -27,9 +27,7 @@ export function identitiesOf(opened: readonly OpenPlace[]): DeviceIdentity[] {
 /** With `0-7` the runtime sees one device and says nothing, so a run would pass on less than was meant. */
 function cutShortWarnings({ nodes }: Session): Finding[] {
   const lists = new Set(nodes.flatMap(({ environment }) => environment.settings[VISIBLE_DEVICES_VARIABLE] ?? []));
-  return [...lists]
-    .flatMap((list) => visibleDevicesFindings(list, range(MORE_THAN_ANY_NODE_HAS)))
-    .map(({ id, message, advice }) => warningFinding(id, message, advice));
+  return [...lists].flatMap((list) => visibleDevicesFindings(list, range(MORE_THAN_ANY_NODE_HAS))).map(asWarning);
 }
 
 /** What DCMI knows of the devices; nothing without it. It opens none. */
