@@ -38,14 +38,15 @@ test('without a spread, one or two slower rows may be spikes', () => {
 });
 
 test.each([
-  ['three side by side', [1, 1, 1.15, 1.15, 1.15, 1, 1, 1], 3],
-  ['one far beyond any spike', [1, 1, 1, 1, 1, 1, 1.6, 1], 1],
-  ['two side by side that are each beyond a spike', [1, 1, 1, 1, 1, 1, 1.4, 1.4], 2],
-  ['too many for chance, though apart', [1.15, 1, 1.15, 1, 1.15, 1, 1.15, 1.15], 5],
-  ['a lone one beyond a spike', [1, 1, 1, 1, 1, 1, 1, 1.4], 0],
-])('without a spread, %s: %j has %i slower', (_, factors, slower) => {
-  const found = verdicts(compare(sweepOf(FLAT, null), sweepOf(factors, null).reverse()));
-  expect(found.split(' ').filter((verdict) => verdict === 'slower')).toHaveLength(slower);
+  ['three side by side', [1.15, 1, 1.15, 1.15, 1.15, 1, 1.6, 1], 'slower same slower slower slower same slower same'],
+  ['three side by side alone', [1, 1, 1.15, 1.15, 1.15, 1, 1, 1], 'same same slower slower slower same same same'],
+  ['one far beyond any spike', [1.15, 1, 1, 1, 1, 1, 1.6, 1], 'unclear same same same same same slower same'],
+  ['two large ones side by side', [1, 1, 1, 1, 1, 1, 1.4, 1.4], 'same same same same same same slower slower'],
+  ['half of the sweep', [1.16, 1, 1.16, 1.16, 1, 1.16, 1, 1.027], 'slower same slower slower same slower same same'],
+  ['five, though apart', [1.15, 1, 1.15, 1, 1.15, 1, 1.15, 1.15], 'slower same slower same slower same slower slower'],
+  ['a lone large one', [1, 1, 1, 1, 1, 1, 1, 1.4], 'same same same same same same same unclear'],
+])('without a spread, the verdicts on %s', (_, factors, expected) => {
+  expect(verdicts(compare(sweepOf(FLAT, null), sweepOf(factors, null).reverse()))).toBe(expected);
 });
 
 test('a longer sweep needs a longer streak, since it has more chances of one', () => {

@@ -180,11 +180,11 @@ test.each(['', '[rank0]: '])('an exception that the job outlived is not its firs
 });
 
 test.each([
-  ['Mon Dec 22 02:10:00 2025', /memory-error/],
-  ['Mon Jan  5 09:59:00 2026', /host|kill|oom/],
+  ['Mon Dec 22 02:10:00 2025', 'memory-error'],
+  ['Mon Jan  5 09:59:00 2026', 'out-of-host-memory'],
 ])("the kernel's kill of %s comes first only if it is of the job's day", async (time, failure) => {
   const dmesg = [`[${time}] Memory cgroup out of memory: Killed process 9911 (python3) total-vm:507899kB`];
-  expect((await explainLogs({ 'job.log': [plog(ECC)], dmesg })).first.failure).toMatch(failure);
+  expect((await explainLogs({ 'job.log': [plog(ECC)], dmesg })).first.failure).toBe(failure);
 });
 
 test.each([
